@@ -1,0 +1,1 @@
+"""What the stages compute: formation, recall, answering and the models behind them."""

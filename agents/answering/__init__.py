@@ -1,0 +1,1 @@
+"""Reading blocks, and merging evidence into a cited answer."""

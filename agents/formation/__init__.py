@@ -1,0 +1,1 @@
+"""Turning turns into episodes, facts, scenes and profiles."""

@@ -1,0 +1,1 @@
+"""Embedders, rerankers, generative models and the KV engine."""

@@ -1,0 +1,1 @@
+"""Long-term memory for chat assistants, built as an event stream."""

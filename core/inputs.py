@@ -1,0 +1,50 @@
+"""What callers send: turns, and questions with their options."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from memstream.core import limits
+from memstream.core.fields import Metadata, Moment, Name, Names, Question, Text
+from memstream.core.records import Role, TurnKind
+
+Effort = Literal["fast", "thorough"]
+
+
+class NewTurn(BaseModel):
+    """A turn or a document. In an edit, a field that is left out keeps its earlier value."""
+
+    model_config = ConfigDict(frozen=True)
+
+    text: Text
+    id: Name | None = None
+    kind: TurnKind = "turn"
+    conversation: Name | None = None
+    speaker: Name | None = None
+    role: Role | None = None
+    title: Text | None = None
+    said_at: Moment | None = None
+    metadata: Metadata | None = None
+    revision: int | None = Field(None, ge=0, le=2**53)
+
+
+class Inquiry(BaseModel):
+    """A question, and how to search for its evidence."""
+
+    model_config = ConfigDict(frozen=True)
+
+    question: Question
+    k: int = Field(10, ge=1, le=limits.MAX_K)
+    effort: Effort = "fast"
+    max_tokens: int | None = Field(None, ge=1, description="Budget for the context, in estimated tokens.")
+    as_of: Moment | None = Field(None, description="Use only what had been said by then.")
+    now: Moment | None = Field(None, description="When the question is asked, for words like 'last week'.")
+    where: Metadata | None = Field(
+        None,
+        description="Keep turns that match on speaker, role, conversation, kind, since, until or a metadata "
+        "key. A list matches any of its values.",
+    )
+    exclude: Names = Field([], description="Turn ids to leave out, such as those already in the prompt.")
+    min_relevance: float | None = Field(None, ge=0, le=1, description="Drop hits less relevant than this.")
+    conditions: Literal["rules", "model"] = Field("rules", description="What reads the question's frame.")
+    signals: bool = Field(False, description="Show what each signal added to each hit's score.")

@@ -1,0 +1,222 @@
+"""What the record store holds about one space."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memstream.core.time import Interval
+
+Vectors = NDArray[np.float32]
+"""One unit-length row for each text, or one such row alone."""
+
+Role = Literal["user", "assistant", "system", "tool"]
+TurnKind = Literal["turn", "document"]
+ItemKind = Literal["turn", "fact", "episode", "scene", "block"]
+Method = Literal["extractive", "generative"]
+Operation = Literal["ADD", "UPDATE", "DELETE", "NONE"]
+
+FactKind = Literal["fact", "foresight"]
+FactOrigin = Literal["extractive", "generative", "repair", "user"]
+FactStatus = Literal["current", "superseded", "repeated", "retracted"]
+
+EpisodeState = Literal["open", "cut", "formed", "provisional", "committed"]
+"""Open takes turns, cut awaits formation, formed awaits consolidation, provisional awaits self-evolution."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Turn:
+    """The current revision of a turn or a document, verbatim."""
+
+    id: str
+    text: str
+    said_at: datetime
+    conversation: str = "default"
+    speaker: str | None = None
+    role: Role = "user"
+    kind: TurnKind = "turn"
+    title: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    revision: int = 0
+    seq: int = 0  # of this revision
+    position: int = 0  # the seq of its first revision: breaks ties between equal `said_at`
+    salience: float = 0.0
+    reasons: tuple[str, ...] = ()
+    episode_id: str | None = None
+    published_at: float = 0.0
+    arrived_at: float = 0.0
+    log: str = ""  # where its first revision stood
+    log_partition: int = 0
+    log_offset: int = 0
+
+    @property
+    def who(self) -> str:
+        """The participant that facts and profiles are filed under."""
+        return self.speaker or self.role
+
+    @property
+    def label(self) -> str:
+        return (self.title or "") if self.kind == "document" else self.who
+
+    def indexed_text(self, start: int = 0, end: int | None = None) -> str:
+        passage = self.text[start:end]
+        return f"{self.label}: {passage}" if self.label else passage
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Revision:
+    """Text that a turn no longer has, or that arrived under a lower revision."""
+
+    id: str
+    turn_id: str
+    revision: int
+    text: str
+    replaced_at: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Anchors:
+    """The conditions that an episode or a fact was formed in."""
+
+    session: Interval | None = None
+    participants: tuple[str, ...] = ()
+    locations: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    topics: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Fact:
+    """One checkable statement. Facts that share a `slot` speak of the same thing and form a timeline."""
+
+    id: str
+    text: str
+    subject: str
+    turn_ids: tuple[str, ...]
+    lineage: tuple[str, ...]  # every turn that was read to make it, cited or not
+    said_at: datetime
+    event_time: Interval
+    slot: str  # a digest
+    value: str  # a digest: equal values in one slot repeat each other
+    negated: bool = False  # says that `value` no longer holds
+    attribute: str | None = None  # home, job, partner, likes and so on: what profiles are made from
+    kind: FactKind = "fact"
+    origin: FactOrigin = "extractive"
+    anchors: Anchors = Anchors()
+    salience: float = 0.5
+    expires_at: datetime | None = None  # foresight only
+    episode_id: str | None = None
+    # The fact's standing, which the ledger derives from its slot:
+    status: FactStatus = "current"
+    superseded_by: str | None = None
+    valid_until: datetime | None = None
+    repeats: str | None = None
+    steered_at: datetime | None = None  # when a user corrected or retracted it, or wrote it as a correction
+    prune_at: float | None = None
+    pruned: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Edit:
+    """One entry of a fact's history."""
+
+    id: str
+    fact_id: str
+    operation: Operation
+    reason: str
+    cause_id: str | None = None  # the fact that brought it about
+    lineage: tuple[str, ...] = ()
+    at: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    """What formation made of an episode. It is stored before consolidation uses it."""
+
+    narrative: str
+    anchors: Anchors
+    event_time: Interval
+    facts: tuple[Fact, ...]
+    method: Method = "extractive"
+    dropped: int = 0  # facts that cited no real turn
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Episode:
+    id: str
+    conversation: str
+    session_id: str
+    turn_ids: tuple[str, ...]
+    said: Interval  # from its first turn to its last
+    first_seq: int
+    state: EpisodeState = "open"
+    revision: int = 0  # moves whenever its inputs do, so that work on older inputs is thrown away
+    cut_reason: str | None = None
+    narrative: str = ""
+    anchors: Anchors = Anchors()
+    event_time: Interval | None = None
+    method: Method = "extractive"
+    draft: Draft | None = None
+    scene_id: str | None = None
+    failure: str | None = None  # why a model's work on it is to be tried again
+    attempts: int = 0
+    due_at: float | None = None  # the idle cut while it is open, and after that the next retry
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scene:
+    id: str
+    size: int
+    said: Interval
+    summary: str
+    topics: dict[str, int]
+    participants: tuple[str, ...]
+    weight: float  # length of the sum of its episodes' vectors, so that the centroid can be extended
+    last_seq: int
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Characters `start` to `end` of a turn's text."""
+
+    turn_id: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Block:
+    """Raw turns in order. Under one id it only grows: an edit or an erasure gives it a new id."""
+
+    id: str
+    number: int
+    spans: tuple[Span, ...]
+    tokens: int
+    sealed: bool = False
+    summary: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Embedding:
+    """An item's vector. A long turn has one for each passage, `start` to `end`."""
+
+    kind: ItemKind
+    item_id: str
+    vector: Vectors
+    start: int = 0
+    end: int = 0
+
+
+ChangeAction = Literal["added", "updated", "superseded", "pruned", "withdrawn", "erased"]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One line of a space's journal: ids and a reason code, never text."""
+
+    kind: ItemKind
+    id: str
+    action: ChangeAction
+    reason: str = ""

@@ -1,0 +1,236 @@
+"""What callers get back. The same fields appear in Python, in `--json`, over HTTP and on Kafka."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from memstream.core.records import (
+    Anchors,
+    EpisodeState,
+    Fact,
+    FactKind,
+    FactOrigin,
+    FactStatus,
+    Method,
+    Operation,
+    Role,
+    Turn,
+    TurnKind,
+)
+from memstream.core.time import Interval
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True, from_attributes=True)
+
+
+class Receipt(Result):
+    """Where a write stands in the log. Pass it as `after=` to read that write."""
+
+    log: str = Field(max_length=256, description="On Kafka, the name of the turns topic.")
+    offsets: dict[int, int] = Field(description="For each partition, the offset of the last record written.")
+    first_offsets: dict[int, int] = Field({}, description="The same for the first record, to report refusals.")
+    turn_ids: list[str] = []
+
+
+class TurnInfo(Result):
+    turn_id: str
+    text: str
+    speaker: str | None
+    said_at: datetime | None = Field(description="None for a document.")
+    role: Role = "user"
+    conversation: str = "default"
+    kind: TurnKind = "turn"
+    title: str | None = None
+    metadata: dict[str, Any] = {}
+    revision: int = 0
+
+    @classmethod
+    def of(cls, turn: Turn, **more: Any) -> Self:
+        fields = {
+            "turn_id": turn.id,
+            "text": turn.text,
+            "speaker": turn.speaker,
+            "said_at": None if turn.kind == "document" else turn.said_at,
+            "role": turn.role,
+            "conversation": turn.conversation,
+            "kind": turn.kind,
+            "title": turn.title,
+            "metadata": turn.metadata,
+            "revision": turn.revision,
+        }
+        return cls(**fields | more)
+
+
+class Evidence(TurnInfo):
+    score: float = 0.0
+    relevance: float = Field(0.0, description="0 to 1, and comparable between questions.")
+    excerpt: bool = Field(False, description="True when `text` is the matching part of a longer turn.")
+    quote: str | None = Field(None, description="In an answer, the supporting words, as found in the turn.")
+    signals: dict[str, float] | None = None
+
+
+class FactInfo(Result):
+    id: str
+    text: str
+    subject: str
+    turn_ids: list[str]
+    said_at: datetime
+    event_time: Interval
+    status: FactStatus = "current"
+    superseded_by: str | None = None
+    valid_until: datetime | None = None
+    kind: FactKind = "fact"
+    expires_at: datetime | None = None
+    attribute: str | None = None
+    origin: FactOrigin = "extractive"
+    anchors: Anchors = Anchors()
+    pruned: bool = False
+    score: float = 0.0
+
+    @classmethod
+    def of(cls, fact: Fact, **more: Any) -> Self:
+        return cls.model_validate(fact).model_copy(update=more)
+
+
+class Recollection(Result):
+    evidence: list[Evidence] = []
+    facts: list[FactInfo] = []
+    context: str = ""
+    context_tokens: int = 0
+    partial: bool = False
+    notes: list[str] = Field([], description="Why the result is empty, partial or shortened.")
+    timings: dict[str, float] = Field({}, description="Seconds in each phase.")
+
+
+class Answer(Result):
+    text: str
+    evidence: list[Evidence] = []
+    abstained: bool = False
+    partial: bool = False
+    blocks_read: list[str] = []
+    missing_blocks: list[str] = []
+    notes: list[str] = []
+    timings: dict[str, float] = {}
+
+
+class Conflict(Result):
+    """Facts about one thing that disagree, oldest first."""
+
+    attribute: str
+    facts: list[FactInfo]
+    resolved: bool
+
+
+class Profile(Result):
+    participant: str
+    traits: list[FactInfo] = []
+    states: list[FactInfo] = []
+    conflicts: list[Conflict] = []
+    scene_ids: list[str] = []
+
+
+class Profiles(Result):
+    profiles: list[Profile] = []
+
+
+class EpisodeInfo(Result):
+    id: str
+    conversation: str
+    turn_ids: list[str]
+    said: Interval
+    state: EpisodeState
+    narrative: str
+    event_time: Interval | None
+    anchors: Anchors
+    method: Method
+    cut_reason: str | None
+    scene_id: str | None
+    failure: str | None
+
+
+class SceneInfo(Result):
+    id: str
+    summary: str
+    size: int
+    said: Interval
+    participants: list[str]
+
+
+MemoryKind = Literal["fact", "episode", "scene", "turn"]
+
+
+class Page(Result):
+    items: list[FactInfo | EpisodeInfo | SceneInfo | TurnInfo] = []
+    next_cursor: str | None = None
+
+
+class EditInfo(Result):
+    fact_id: str
+    operation: Operation
+    reason: str
+    cause_id: str | None
+    at: datetime
+
+
+class History(Result):
+    """Every fact about the same thing, oldest first, and the edits between them."""
+
+    facts: list[FactInfo]
+    edits: list[EditInfo]
+
+
+class Explanation(Result):
+    id: str
+    kind: Literal["turn", "fact"]
+    reasons: list[str]
+    salience: float
+    turns: list[TurnInfo]
+    earlier_texts: list[str] = []
+    facts: list[FactInfo] = []
+    edits: list[EditInfo] = []
+    episodes: list[EpisodeInfo] = []
+    scenes: list[SceneInfo] = []
+    block_ids: list[str] = []
+
+
+class Export(Result):
+    """A whole space as plain JSON. `memstream ingest` reads it back."""
+
+    memstream_export: Literal[1] = 1
+    tenant: str
+    space: str
+    turns: list[TurnInfo]
+    facts: list[FactInfo]
+    episodes: list[EpisodeInfo]
+    scenes: list[SceneInfo]
+
+
+class Erasure(Result):
+    """The receipt of a `forget`. Until `done`, pass it to `wait`."""
+
+    id: str
+    done: bool = False
+    turns: int = 0
+    facts: int = 0
+    completed_at: datetime | None = None
+    log_expires_at: datetime | None = Field(None, description="When the last copy in Kafka expires.")
+
+
+class Status(Result):
+    """Counts for one space, or summed over a tenant."""
+
+    spaces: list[str] = []
+    turns: int = 0
+    episodes: int = 0
+    facts: int = 0
+    scenes: int = 0
+    blocks: int = 0
+    pending_turns: int = Field(0, description="Searchable, and not yet in an episode.")
+    pending_episodes: int = 0
+    failures: dict[str, int] = Field({}, description="Episodes that await a model's retry, by cause.")
+    outages: dict[str, str] = Field({}, description="Stages that are retrying a store or the broker.")
+    dead_letters: int = 0
+    counters: dict[str, int] = Field({}, description="Dropped facts, probes and repairs.")
+    embedder: str = ""

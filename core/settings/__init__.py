@@ -1,0 +1,80 @@
+"""Settings: arguments win over `MEMSTREAM_*` variables, which win over a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from memstream.core.errors import ConfigurationError
+from memstream.core.fields import refusal
+from memstream.core.settings.answering import AnsweringSettings
+from memstream.core.settings.embedder import EmbedderSettings
+from memstream.core.settings.formation import FormationSettings
+from memstream.core.settings.kafka import KafkaSettings
+from memstream.core.settings.models import ModelSettings
+from memstream.core.settings.recall import RecallSettings
+from memstream.core.settings.server import ServerSettings
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="MEMSTREAM_", env_nested_delimiter="__", env_ignore_empty=True, frozen=True
+    )
+
+    config: Path | None = Field(None, description="A TOML file of settings.")
+    data: Path = Field(Path("memstream-data"), description="The data folder.")
+    preset: Literal["cpu", "gpu", "api"] = Field("cpu", description="Which models do the work.")
+    timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="The zone of a time that has no offset.")
+    require_tenant: bool = Field(False, description="Refuse a call that names no tenant.")
+    database_url: SecretStr | None = Field(None, description="PostgreSQL. Unset, SQLite in the data folder.")
+    milvus_uri: str | None = Field(None, description="A Milvus server. Unset, Milvus Lite in the data folder.")
+    milvus_token: SecretStr | None = Field(None, description="The Milvus server's token.")
+    threads: int | None = Field(None, ge=1, description="CPU threads for each model. Unset, every core.")
+    recall_timeout: float = Field(30, gt=0, description="Seconds for a recall or a look-up.")
+    ask_timeout: float = Field(120, gt=0, description="Seconds for an ask.")
+    write_timeout: float = Field(3600, gt=0, description="Seconds that flush, forget and correct wait.")
+    max_recalls: int = Field(1024, ge=1, description="Recalls and look-ups in flight on one master.")
+    max_asks: int = Field(64, ge=1, description="Asks in flight on one master.")
+    sweep_seconds: float = Field(5, gt=0, description="How often due work is looked for.")
+
+    embedder: EmbedderSettings = EmbedderSettings()
+    models: ModelSettings = ModelSettings()
+    formation: FormationSettings = FormationSettings()
+    recall: RecallSettings = RecallSettings()
+    answering: AnsweringSettings = AnsweringSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    server: ServerSettings = ServerSettings()
+
+    @classmethod
+    def load(cls, **arguments: Any) -> "Settings":
+        try:
+            return cls(**{name: value for name, value in arguments.items() if value is not None})
+        except ValidationError as error:
+            raise ConfigurationError(str(refusal(error, "settings"))) from None
+        except SettingsError as error:
+            raise ConfigurationError(f"settings: {error}") from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        path = init_settings().get("config") or env_settings().get("config")
+        try:
+            from_file = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
+        except (OSError, ValueError) as error:
+            raise ConfigurationError(f"cannot read the settings file {path}: {error}") from None
+        return init_settings, env_settings, InitSettingsSource(settings_cls, from_file)

@@ -1,0 +1,1 @@
+"""The record store, and the indexes derived from it."""

@@ -1,0 +1,1 @@
+"""Events, the topology, the processors and the two runners."""
