@@ -1,3 +1,5 @@
+from typing import Literal
+
 from pydantic import Field
 
 from memstream.core.settings.section import Section
@@ -6,5 +8,21 @@ from memstream.core.settings.section import Section
 class AnsweringSettings(Section):
     """Blocks, assistants and the master."""
 
+    answerer: Literal["model", "evidence"] = Field(
+        "model", description="What writes an answer. With `evidence` it is the best turn itself."
+    )
     assistants: bool = Field(True, description="Wake assistants for a thorough ask.")
+    assistant_model: str | None = Field(
+        None, description="A causal model for KV mode: a Hugging Face name or a folder. Unset, the preset's."
+    )
     block_tokens: int | None = Field(None, ge=64, description="Size of a block. Unset, the preset decides.")
+    max_blocks: int | None = Field(
+        None, ge=1, description="The most blocks that one ask wakes. Unset, the preset decides."
+    )
+    kv_device_bytes: int | None = Field(
+        None, ge=0, description="GPU memory for KV caches. Unset, half of what the model leaves free."
+    )
+    kv_ram_bytes: int | None = Field(
+        None, ge=0, description="RAM for KV caches. Unset, 512 MiB on a CPU and 8 GiB beside a GPU."
+    )
+    kv_disk_bytes: int = Field(8 * 2**30, ge=0, description="Disk for KV caches, under the data folder.")
