@@ -1,0 +1,1 @@
+"""What the extractive path knows of English: words, tenses, clauses and the calendar."""
