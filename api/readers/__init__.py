@@ -1,0 +1,1 @@
+"""Messages and files, as their owners have them, turned into turns."""

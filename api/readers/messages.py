@@ -1,0 +1,106 @@
+"""Messages in the native, OpenAI and Anthropic shapes, as turns."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from memstream.core import limits
+from memstream.core.errors import InvalidInput, LimitExceeded
+from memstream.core.fields import refusing
+from memstream.core.inputs import NewTurn
+from memstream.readers import names
+
+Message = str | Mapping[str, Any] | BaseModel
+"""Text, a mapping, a `NewTurn`, or a message object of the OpenAI or Anthropic SDK."""
+
+Messages = Message | Iterable[Message]
+
+_SPOKEN_PARTS = {"text", "input_text", "output_text"}
+_CALL_KEYS = ("tool_calls", "function_call", "refusal", "audio")
+_UNSPOKEN_ITEMS = {
+    "function_call",
+    "function_call_output",
+    "reasoning",
+    "web_search_call",
+    "file_search_call",
+}
+
+
+def to_turns(items: Messages) -> list[NewTurn]:
+    """Leaves out what nobody said: system prompts, tool calls and their results."""
+    if isinstance(items, Mapping) and isinstance(items.get("messages"), list):
+        items = items["messages"]
+    if isinstance(items, str | bytes | Mapping | BaseModel) or not isinstance(items, Iterable):
+        items = [items]
+    turns = []
+    for position, item in enumerate(items, 1):
+        if position > limits.MAX_BATCH_TURNS:
+            raise LimitExceeded(f"over the limit of {limits.MAX_BATCH_TURNS:,} turns in one call: split it")
+        try:
+            if isinstance(item, NewTurn):
+                turns.append(item)
+            elif (fields := fields_of(item)) is not None:
+                turns.append(turn_of(fields))
+        except InvalidInput as error:
+            raise type(error)(f"item {position}: {error}") from None
+    return turns
+
+
+def turn_of(fields: Mapping[str, Any]) -> NewTurn:
+    with refusing():
+        return NewTurn.model_validate(fields)
+
+
+def fields_of(item: object) -> dict[str, Any] | None:
+    """One message under the native names, not yet validated. None if it is not something that was said."""
+    if isinstance(item, str):
+        return {"text": item}
+    if isinstance(item, BaseModel):
+        item = item.model_dump()
+    if not isinstance(item, Mapping):
+        raise InvalidInput(f"expected text or an object with `text` or `content`, got {type(item).__name__}")
+    if str(item.get("type")) in _UNSPOKEN_ITEMS:
+        return None
+    fields: dict[str, Any] = {}
+    for field, keys in names.match(item).items():
+        for key in keys:
+            if item[key] is not None and (item[key] != "" or field == "text"):
+                fields.setdefault(field, item[key])
+    if isinstance(author := fields.get("speaker"), Mapping):
+        fields["speaker"] = author.get("name") or author.get("username") or author.get("id")
+    if role := names.role_of(fields.pop("role", None), fields.get("speaker")):
+        fields["role"] = role
+    if role in ("system", "tool"):
+        return None
+    content = fields.get("text")
+    has_parts = isinstance(content, list) and bool(content)
+    if has_parts:
+        content = fields["text"] = spoken_text(fields["text"])
+    if content is None or (isinstance(content, str) and not content.strip()):
+        if (
+            has_parts
+            or any(item.get(key) for key in _CALL_KEYS)
+            or (role == "assistant" and "content" in item)
+        ):
+            return None
+        raise InvalidInput(
+            "text: is missing: give `text` or `content`" if content is None else "text: is empty"
+        )
+    return fields
+
+
+def spoken_text(parts: Iterable[object]) -> str:
+    """The text among content parts, without images, files, thinking and tool use."""
+    texts = []
+    for part in parts:
+        if isinstance(part, BaseModel):
+            part = part.model_dump()
+        if isinstance(part, Mapping):
+            if str(part.get("type", "text")) not in _SPOKEN_PARTS or part.get("text") is None:
+                continue
+            part = part["text"]
+        if not isinstance(part, str):
+            raise InvalidInput(f"content: a part holds {type(part).__name__} where text belongs")
+        texts.append(part)
+    return "\n".join(text for text in texts if text.strip())

@@ -1,0 +1,68 @@
+"""The usual names of a turn's fields and roles, in JSON keys and in table headers."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from memstream.core.errors import InvalidInput
+from memstream.core.records import Role
+
+# Where a record has several names for one field, the earlier name wins.
+_FIELDS = {
+    "text": "text content message body utterance msg messagetext messagecontent messagebody value parts",
+    "id": "id turnid messageid msgid uuid",
+    "conversation": "conversation conversationid sessionid session threadid thread chatid chat "
+    "dialogueid dialogid convid channel",
+    "speaker": "speaker speakername sender sendername author authorname from name username user who",
+    "role": "role",
+    "said_at": "saidat timestamp datetime createdat createtime sentat created sent ts date time",
+    "title": "title",
+    "kind": "kind",
+    "metadata": "metadata",
+    "revision": "revision",
+    "space": "space",
+}
+_RANKED = {name: (rank, field) for field, names in _FIELDS.items() for rank, name in enumerate(names.split())}
+
+_ROLE_NAMES: dict[Role, str] = {
+    "user": "user human customer",
+    "assistant": "assistant ai bot chatbot gpt chatgpt model agent bard bing",
+    "system": "system developer",
+    "tool": "tool function function_call observation",
+}
+_ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
+# Not "Ai", "Bing" or "Developer": a person may be called that.
+_MACHINE_SPEAKERS = {"assistant", "bot", "chatbot", "gpt", "chatgpt", "system"}
+
+
+def plain(name: str) -> str:
+    """`Sent At (UTC)`, `sent_at` and `sentAt` are one name."""
+    return re.sub(r"\(.*\)|[\W_]", "", name).casefold()
+
+
+@lru_cache(maxsize=256)
+def _match(names: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    known = (name for name in names if plain(name) in _RANKED)
+    for name in sorted(known, key=lambda name: _RANKED[plain(name)]):
+        found.setdefault(_RANKED[plain(name)][1], []).append(name)
+    return found
+
+
+def match(names: Iterable[object]) -> dict[str, list[str]]:
+    """For each field, those of `names` that stand for it, best first."""
+    return _match(tuple(name for name in names if isinstance(name, str)))
+
+
+def role_named(name: str) -> Role | None:
+    return _ROLES.get(name.strip().casefold())
+
+
+def role_of(role: object, speaker: object) -> Role | None:
+    """The stated role, or else the one that a speaker such as `Assistant` implies."""
+    if role is None:
+        machine = isinstance(speaker, str) and (speaker.casefold() in _MACHINE_SPEAKERS or speaker == "AI")
+        return role_named(str(speaker)) if machine else None
+    if known := role_named(str(role)):
+        return known
+    raise InvalidInput(f"role: {role!r:.40} is not user, assistant, system or tool: a name goes in `speaker`")
