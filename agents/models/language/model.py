@@ -1,0 +1,88 @@
+"""A generative model, as one role uses it."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from memstream.agents.models.language.backend import Backend, Generation, Message
+from memstream.agents.models.language.gate import Gate
+from memstream.agents.models.language.replies import Reply, outline, parse, without_thinking
+from memstream.core.errors import ModelError
+from memstream.monitoring import metrics
+
+
+@dataclass(frozen=True, slots=True)
+class LanguageModel:
+    """Thread-safe. `timeout` is a caller's deadline, and covers the wait for a free slot."""
+
+    role: str
+    name: str
+    remote: bool
+    _backend: Backend
+    _gate: Gate
+
+    def structured(
+        self,
+        messages: Sequence[Message],
+        reply: type[Reply],
+        *,
+        max_tokens: int,
+        timeout: float | None = None,
+    ) -> Reply:
+        """A reply that cannot be read as `reply` is a ModelError, never an empty value."""
+        with self._counting_failures():
+            generation = self._generate(_with_shape(messages, reply), reply, max_tokens, timeout)
+            if generation.ending == "truncated":
+                raise ModelError(
+                    f"{self.name} ran out of tokens: if it thinks first, set models.reasoning_tokens",
+                    "truncated",
+                )
+            return parse(generation.text, reply)
+
+    def complete(self, messages: Sequence[Message], *, max_tokens: int, timeout: float | None = None) -> str:
+        """Plain text, which ends at `max_tokens` if not before."""
+        with self._counting_failures():
+            text = without_thinking(self._generate(messages, None, max_tokens, timeout).text)
+            if not text:
+                raise ModelError(f"{self.name} sent an empty reply", "unreadable")
+            return text
+
+    def _generate(
+        self,
+        messages: Sequence[Message],
+        reply: type[BaseModel] | None,
+        max_tokens: int,
+        timeout: float | None,
+    ) -> Generation:
+        timeout = None if timeout is None or math.isinf(timeout) else max(timeout, 0)
+        started = time.monotonic()
+        with self._gate.admit(timeout):
+            if timeout is not None and (timeout := timeout - (time.monotonic() - started)) <= 0:
+                raise ModelError(f"no time was left to call {self.name}", "deadline")
+            metrics.MODEL_CALLS.labels(self.role).inc()
+            generation = self._backend.generate(messages, reply, max_tokens, timeout)
+        metrics.MODEL_TOKENS.labels(self.role, "prompt").inc(generation.prompt_tokens)
+        metrics.MODEL_TOKENS.labels(self.role, "completion").inc(generation.completion_tokens)
+        if generation.ending == "refused":
+            raise ModelError(f"{self.name} refused to reply", "refused")
+        return generation
+
+    @contextmanager
+    def _counting_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            metrics.MODEL_FAILURES.labels(self.role, error.reason).inc()
+            raise
+
+
+def _with_shape(messages: Sequence[Message], reply: type[BaseModel]) -> list[Message]:
+    """The shape joins the system message: calls of one kind then share a prefix that a server can cache."""
+    shape = f"Reply with one JSON object and nothing else, in this shape:\n{outline(reply)}"
+    if messages[0]["role"] == "system":
+        return [{"role": "system", "content": f"{messages[0]['content']}\n\n{shape}"}, *messages[1:]]
+    return [{"role": "system", "content": shape}, *messages]
