@@ -30,7 +30,9 @@ class Receipt(Result):
 
     log: str = Field(max_length=256, description="On Kafka, the name of the turns topic.")
     offsets: dict[int, int] = Field(description="For each partition, the offset of the last record written.")
-    first_offsets: dict[int, int] = Field({}, description="The same for the first record, to report refusals.")
+    first_offsets: dict[int, int] = Field(
+        {}, description="The same for the first record, to report refusals."
+    )
     turn_ids: list[str] = []
 
 

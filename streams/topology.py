@@ -47,7 +47,7 @@ class Stage:
 
 
 STAGES = (
-    Stage("salience", reads=TURNS, writes=(SCORED, DEAD_LETTERS), batch=512),
+    Stage("salience", reads=TURNS, writes=(SCORED, CHANGES, DEAD_LETTERS), batch=512),
     Stage("episodes", reads=SCORED, writes=(SCORED, FORMED, PREFILLS), batch=256),
     Stage("consolidation", reads=FORMED, writes=(FORMED, CHANGES), batch=256),
 )

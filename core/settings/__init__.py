@@ -36,7 +36,9 @@ class Settings(BaseSettings):
     timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="The zone of a time that has no offset.")
     require_tenant: bool = Field(False, description="Refuse a call that names no tenant.")
     database_url: SecretStr | None = Field(None, description="PostgreSQL. Unset, SQLite in the data folder.")
-    milvus_uri: str | None = Field(None, description="A Milvus server. Unset, Milvus Lite in the data folder.")
+    milvus_uri: str | None = Field(
+        None, description="A Milvus server. Unset, Milvus Lite in the data folder."
+    )
     milvus_token: SecretStr | None = Field(None, description="The Milvus server's token.")
     threads: int | None = Field(None, ge=1, description="CPU threads for each model. Unset, every core.")
     recall_timeout: float = Field(30, gt=0, description="Seconds for a recall or a look-up.")

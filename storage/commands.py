@@ -1,0 +1,63 @@
+"""Flushes, erasures and corrections: each is recorded once, so that a replay changes nothing."""
+
+import dataclasses
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from memstream.storage.database import upsert
+from memstream.storage.tables import commands
+
+CommandState = Literal["parked", "ready", "cut", "done"]
+"""Parked until the watermarks pass `ends`. A flush is then ready to cut episodes at `seq`, and then cut."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Command:
+    id: str  # a digest of the tenant and the sender's id
+    kind: Literal["flush", "forget", "steer"]
+    tenant: str  # a digest
+    space: str | None  # a key, or None for a whole tenant
+    log: str
+    ends: dict[int, int]
+    state: CommandState = "parked"
+    seq: int = 0
+    outcome: dict[str, Any] = field(default_factory=dict)
+    at: float = field(default_factory=time.time)
+
+
+class CommandRows:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def one(self, command_id: str) -> Command | None:
+        return next(iter(self._find(commands.c.id == command_id)), None)
+
+    def in_state(self, state: CommandState, space: str | None = None) -> list[Command]:
+        return self._find(commands.c.state == state, commands.c.space == space if space else sa.true())
+
+    def add(self, command: Command) -> None:
+        upsert(self._connection, commands, [dataclasses.asdict(command)], replace=False)
+
+    def move(self, command: Command, state: CommandState, **changes: Any) -> None:
+        """Compare and set: of two workers that hold the command, one moves it."""
+        update = commands.update().where(commands.c.id == command.id, commands.c.state == command.state)
+        self._connection.execute(update.values(state=state, **changes))
+
+    def tally(self, command_id: str, **amounts: int) -> None:
+        mine = commands.c.id == command_id
+        outcome = self._connection.execute(
+            sa.select(commands.c.outcome).where(mine).with_for_update()
+        ).scalar_one()
+        outcome |= {name: outcome.get(name, 0) + amount for name, amount in amounts.items()}
+        self._connection.execute(commands.update().where(mine).values(outcome=outcome))
+
+    def expire_flushes(self, before: float) -> None:
+        c = commands.c
+        self._connection.execute(commands.delete().where(c.state == "done", c.kind == "flush", c.at < before))
+
+    def _find(self, *conditions: sa.ColumnElement[bool]) -> list[Command]:
+        rows = self._connection.execute(sa.select(commands).where(*conditions).order_by(commands.c.seq))
+        return [Command(**row) for row in rows.mappings()]

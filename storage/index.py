@@ -1,0 +1,209 @@
+"""The Milvus index: ids, vectors and filter fields, never text."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from memstream.core.errors import Unavailable
+from memstream.core.ids import digest
+from memstream.core.limits import MAX_NAME_CHARS
+from memstream.core.records import ItemKind, Vectors
+from memstream.core.settings import Settings
+from memstream.storage.space import Space
+from memstream.storage.vectors import IndexWork
+
+LITE_FOLDER = "milvus.db"
+_TIMEOUT_SECONDS = 30
+# Lite searches unflushed rows about 40 times slower, and holds them in memory. A server flushes itself.
+_UNFLUSHED_AT_SEARCH = 256
+_UNFLUSHED_AT_MOST = 4096
+_MAX_HITS = 16_384  # a Milvus server's limit
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    kind: ItemKind
+    item_id: str
+    start: int
+    score: float
+
+
+class VectorIndex:
+    """Milvus Lite in the data folder, or a server. It connects on first use, because the import is slow.
+
+    Lite scans every row in scope, so there each space has a partition. A server has a partition key.
+    Filters hold only a space's key and item kinds, never user text.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._in_process = settings.milvus_uri is None
+        self._uri = settings.milvus_uri or str((settings.data / LITE_FOLDER).resolve())
+        self._token = settings.milvus_token.get_secret_value() if settings.milvus_token else ""
+        self._lock = threading.RLock()  # concurrent writers lose rows on Lite
+        self._client: Any = None
+        self._lite = True
+        self._ready: set[tuple[str, str]] = set()
+        self._unflushed = 0
+
+    @property
+    def is_lite(self) -> bool:
+        with self._connected():
+            return self._lite
+
+    def write(self, space: Space, work: Sequence[IndexWork]) -> None:
+        rows = [
+            {"id": _key(space, w), "space": space.key, "kind": w.kind, "item": w.item_id, "start": w.start}
+            | {"vector": w.vector.tolist()}
+            for w in work
+            if w.vector is not None
+        ]
+        gone = [_key(space, w) for w in work if w.vector is None]
+        with self._connected() as client:
+            scope = self._scope(space) | ({"partition_name": _partition(space)} if self._lite else {})
+            if rows:
+                self._create(client, space, dimensions=len(rows[0]["vector"]))  # type: ignore[arg-type]
+                client.upsert(data=rows, **scope)
+            if gone and self._exists(client, space):
+                client.delete(ids=gone, **scope)
+            self._unflushed += len(work)
+            self._flush(client, space, above=_UNFLUSHED_AT_MOST)
+
+    def search(self, space: Space, vector: Vectors, kinds: Sequence[ItemKind], limit: int) -> list[Hit]:
+        """The nearest items by cosine, best first. The record store says whether each is still live."""
+        with self._connected() as client:
+            if not self._exists(client, space):
+                return []
+            self._flush(client, space, above=_UNFLUSHED_AT_SEARCH)
+            (hits,) = client.search(
+                data=[vector.tolist()],
+                filter=f"{_filter(space)} and kind in {list(kinds)!r}",
+                limit=min(limit, _MAX_HITS),
+                output_fields=["kind", "item", "start"],
+                search_params={"metric_type": "IP"},
+                **self._read_scope(space),
+            )
+        return [
+            Hit(h["entity"]["kind"], h["entity"]["item"], h["entity"]["start"], h["distance"]) for h in hits
+        ]
+
+    def count(self, space: Space) -> int:
+        with self._connected() as client:
+            if not self._exists(client, space):
+                return 0
+            (row,) = client.query(
+                filter=_filter(space), output_fields=["count(*)"], **self._read_scope(space)
+            )
+        return int(row["count(*)"])
+
+    def drop(self, space: Space) -> None:
+        """Removes a space. On Lite this is the only way to get deleted rows off the disk."""
+        with self._connected() as client:
+            self._ready.discard((_collection(space.generation), space.key))
+            if not self._exists(client, space):
+                return
+            if self._lite:
+                self._ready.discard((_collection(space.generation), space.key))
+                client.drop_partition(partition_name=_partition(space), **self._scope(space))
+            else:
+                client.delete(filter=_filter(space), consistency_level="Strong", **self._scope(space))
+
+    def drop_generation(self, generation: int) -> None:
+        with self._connected() as client:
+            client.drop_collection(_collection(generation), timeout=_TIMEOUT_SECONDS)
+            self._ready.clear()
+
+    def close(self) -> None:
+        with self._lock:
+            client, self._client = self._client, None
+            self._ready.clear()
+            if client is not None:
+                client.close()
+                if self._in_process:
+                    from milvus_lite.server_manager import server_manager_instance
+
+                    server_manager_instance.release_server(self._uri)
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
+        import grpc
+        from pymilvus import MilvusClient, MilvusException
+
+        try:
+            with self._lock:
+                if self._client is None:
+                    logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # each error is raised as well
+                    client = MilvusClient(self._uri, token=self._token, timeout=_TIMEOUT_SECONDS)
+                    self._lite = client.get_server_version(timeout=_TIMEOUT_SECONDS).startswith("milvus_lite")
+                    self._client = client
+            with self._lock if self._lite else nullcontext():
+                yield self._client
+        except (MilvusException, grpc.RpcError) as error:
+            self._ready.clear()  # the server restarted, or another process dropped the partition
+            raise Unavailable(f"Milvus is unavailable: {error}") from error
+
+    def _scope(self, space: Space) -> dict[str, Any]:
+        return {"collection_name": _collection(space.generation), "timeout": _TIMEOUT_SECONDS}
+
+    def _read_scope(self, space: Space) -> dict[str, Any]:
+        # pymilvus defaults to a bounded-stale read, which would miss a write that a receipt promised.
+        scope = self._scope(space) | {"consistency_level": "Strong"}
+        return scope | {"partition_names": [_partition(space)]} if self._lite else scope
+
+    def _exists(self, client: Any, space: Space) -> bool:
+        name = _collection(space.generation)
+        if (name, "") not in self._ready:
+            if not client.has_collection(**self._scope(space)):
+                return False
+            client.load_collection(**self._scope(space))
+            self._ready.add((name, ""))
+        if self._lite and (name, space.key) not in self._ready:
+            if not client.has_partition(partition_name=_partition(space), **self._scope(space)):
+                return False
+            if self._in_process:  # on a shared server, another process may drop it at any time
+                self._ready.add((name, space.key))
+        return True
+
+    def _create(self, client: Any, space: Space, dimensions: int) -> None:
+        from pymilvus import DataType
+
+        if self._exists(client, space):
+            return
+        if not client.has_collection(**self._scope(space)):
+            schema = client.create_schema()
+            schema.add_field("id", DataType.VARCHAR, max_length=64, is_primary=True)
+            schema.add_field("space", DataType.VARCHAR, max_length=32, is_partition_key=not self._lite)
+            schema.add_field("kind", DataType.VARCHAR, max_length=16)
+            schema.add_field("item", DataType.VARCHAR, max_length=4 * MAX_NAME_CHARS)  # a server counts bytes
+            schema.add_field("start", DataType.INT64)
+            schema.add_field("vector", DataType.FLOAT_VECTOR, dim=dimensions)
+            indexes = client.prepare_index_params()
+            # Lite's AUTOINDEX misses most neighbours of a filtered search.
+            indexes.add_index("vector", index_type="FLAT" if self._lite else "AUTOINDEX", metric_type="IP")
+            client.create_collection(schema=schema, index_params=indexes, **self._scope(space))
+        if self._lite:
+            client.create_partition(partition_name=_partition(space), **self._scope(space))
+
+    def _flush(self, client: Any, space: Space, *, above: int) -> None:
+        if self._lite and self._unflushed > above:
+            client.flush(**self._scope(space))
+            self._unflushed = 0
+
+
+def _collection(generation: int) -> str:
+    return f"memstream_{generation}"
+
+
+def _partition(space: Space) -> str:
+    return f"s{space.key}"
+
+
+def _filter(space: Space) -> str:
+    return f'space == "{space.key}"'
+
+
+def _key(space: Space, work: IndexWork) -> str:
+    """Primary keys are collection-wide, so the space is part of each."""
+    return space.key + digest(work.kind, work.item_id, work.start)

@@ -1,0 +1,58 @@
+"""Brings Milvus in line with the record store. Any number of writers may do so at once."""
+
+import threading
+
+from memstream.storage.index import VectorIndex
+from memstream.storage.space import Space
+
+_BATCH = 1024
+_LOCKS = 64
+
+
+class IndexWriter:
+    def __init__(self, index: VectorIndex) -> None:
+        self._index = index
+        self._locks = [threading.RLock() for _ in range(_LOCKS)]
+
+    def sync(self, space: Space) -> None:
+        """Returns once Milvus has every vector that was stored before the call, and none that was erased."""
+        with self._lock(space):
+            while True:
+                with space.read() as session:
+                    state, work = session.state, session.vectors.pending(_BATCH)
+                if state.purged < state.purges and self._index.is_lite:
+                    self._empty(space, state.purges)
+                    continue
+                if not work:
+                    break
+                self._index.write(space, work)
+                with space.write() as session:
+                    if session.vectors.confirm(work):
+                        session.state.purges += 1
+            if state.purged < state.purges:
+                with space.write() as session:
+                    session.state.purged = max(session.state.purged, state.purges)
+
+    def matches(self, space: Space) -> bool:
+        """Whether Milvus holds as many rows as the store, once pending work is done."""
+        with self._lock(space):
+            self.sync(space)
+            with space.read() as session:
+                stored = session.vectors.count()
+            return self._index.count(space) == stored
+
+    def rebuild(self, space: Space) -> None:
+        with self._lock(space):
+            with space.write() as session:
+                session.vectors.requeue_all()  # so that a crash after the drop leaves work to finish
+            self._empty(space, purges=0)
+            self.sync(space)
+
+    def _empty(self, space: Space, purges: int) -> None:
+        self._index.drop(space)
+        with space.write() as session:
+            session.vectors.requeue_all()
+            session.state.purged = max(session.state.purged, purges)
+
+    def _lock(self, space: Space) -> threading.RLock:
+        return self._locks[int(space.key, 16) % _LOCKS]

@@ -1,0 +1,138 @@
+"""The look-ups that each kind of record needs."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from memstream.core.records import Block, Edit, Episode, EpisodeState, Fact, Revision, Scene, Turn
+from memstream.storage import tables
+from memstream.storage.database import in_chunks
+from memstream.storage.rows import DerivedRows, Rows
+
+
+def _sortable(moment: datetime, tie: object) -> str:
+    return f"{moment.astimezone(UTC):%Y%m%d%H%M%S%f}{tie:0>24}"
+
+
+class TurnRows(Rows[Turn]):
+    table, record, kind, order = tables.turns, Turn, "turn", "sort_key"
+
+    def sort_key(self, item: Turn) -> str:
+        return _sortable(item.said_at, item.position)
+
+    def in_order(self, ids: Iterable[str]) -> list[Turn]:
+        return sorted(self.having("id", ids), key=lambda turn: (turn.said_at, turn.position))
+
+    def between(self, after_seq: int, through_seq: int, limit: int) -> list[Turn]:
+        seq = self.table.c.seq
+        return list(self._find(seq > after_seq, seq <= through_seq, order=seq, limit=limit))
+
+    def count_after(self, seq: int) -> int:
+        return self.count(self.table.c.seq > seq)
+
+    def latest_ids(self, limit: int) -> list[str]:
+        query = sa.select(self.table.c.id).where(self._mine).order_by(self.table.c.seq.desc()).limit(limit)
+        return list(self._connection.scalars(query))[::-1]
+
+    def ids_below(self, log: str, ends: dict[int, int], conversation: str | None = None) -> list[str]:
+        """Turns that were first written below `ends`, or through an earlier log."""
+        c = self.table.c
+        below = [(c.log_partition == partition) & (c.log_offset < end) for partition, end in ends.items()]
+        query = sa.select(c.id).where(self._mine, sa.or_(c.log != log, *below))
+        return list(
+            self._connection.scalars(query.where(c.conversation == conversation) if conversation else query)
+        )
+
+    def assign(self, episode_ids: dict[str, str]) -> None:
+        if episode_ids:
+            update = self.table.update().where(self._mine, self.table.c.id == sa.bindparam("turn"))
+            rows = [
+                {"turn": turn_id, "episode_id": episode_id} for turn_id, episode_id in episode_ids.items()
+            ]
+            self._connection.execute(update, rows)
+
+
+class RevisionRows(Rows[Revision]):
+    table, record, order = tables.revisions, Revision, "replaced_at"
+
+
+class EpisodeRows(Rows[Episode]):
+    table, record, kind, order = tables.episodes, Episode, "episode", "sort_key"
+
+    def sort_key(self, item: Episode) -> str:
+        return _sortable(item.said.start, item.first_seq)
+
+    def in_state(self, state: EpisodeState, limit: int | None = None) -> list[Episode]:
+        return list(self._find(self.table.c.state == state, order=self.table.c.first_seq, limit=limit))
+
+    def due(self, now: float, limit: int) -> list[Episode]:
+        """Episodes whose model is to be tried again."""
+        c = self.table.c
+        return list(self._find(c.due_at <= now, c.state == "committed", order=c.due_at, limit=limit))
+
+    def unfinished(self, through_seq: int) -> int:
+        c = self.table.c
+        return self.count(c.state.in_(["open", "cut", "formed", "provisional"]), c.first_seq <= through_seq)
+
+    def failures(self) -> dict[str, int]:
+        failure = self.table.c.failure
+        query = sa.select(failure, sa.func.count()).where(self._mine, failure.is_not(None)).group_by(failure)
+        return {cause: count for cause, count in self._connection.execute(query)}  # noqa: C416
+
+
+class FactRows(DerivedRows[Fact]):
+    table, record, kind, order = tables.facts, Fact, "fact", "sort_key"
+
+    def sort_key(self, item: Fact) -> str:
+        return _sortable(item.said_at, item.id)
+
+    def sources(self, item: Fact) -> Iterable[str]:
+        return item.lineage + item.turn_ids
+
+    def subjects(self) -> list[str]:
+        return sorted(self._connection.scalars(sa.select(self.table.c.subject).where(self._mine).distinct()))
+
+    def count_current(self) -> int:
+        return self.count(self.table.c.status == "current")
+
+    def due(self, now: float, limit: int) -> list[Fact]:
+        return list(self._find(self.table.c.prune_at <= now, limit=limit))
+
+    def postpone_pruning(self, ids: Sequence[str], until: float) -> None:
+        c = self.table.c
+        for chunk in in_chunks(ids):
+            update = self.table.update().where(self._mine, c.id.in_(chunk), c.prune_at.is_not(None))
+            self._connection.execute(update.values(prune_at=until))
+
+
+class EditRows(DerivedRows[Edit]):
+    table, record, order = tables.edits, Edit, "at"
+
+    def sources(self, item: Edit) -> Iterable[str]:
+        return item.lineage
+
+
+class SceneRows(Rows[Scene]):
+    table, record, kind, order = tables.scenes, Scene, "scene", "sort_key"
+
+    def sort_key(self, item: Scene) -> str:
+        return _sortable(item.said.start, item.id)
+
+    def latest_ids(self, limit: int) -> list[str]:
+        c = self.table.c
+        return list(
+            self._connection.scalars(
+                sa.select(c.id).where(self._mine).order_by(c.last_seq.desc()).limit(limit)
+            )
+        )
+
+
+class BlockRows(DerivedRows[Block]):
+    table, record, kind, order = tables.blocks, Block, "block", "number"
+
+    def sources(self, item: Block) -> Iterable[str]:
+        return (span.turn_id for span in item.spans)
+
+    def last(self) -> Block | None:
+        return next(iter(list(self._find(order=self.table.c.number.desc(), limit=1))), None)

@@ -1,0 +1,1 @@
+"""One file for each format version. A released one never changes."""

@@ -1,0 +1,132 @@
+"""One kind of record in one space. Every statement here is bound to that space."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+import sqlalchemy as sa
+
+from memstream.core.records import Change, ChangeAction, ItemKind
+from memstream.storage.database import in_chunks, upsert
+from memstream.storage.journal import Journal
+from memstream.storage.tables import lineage
+
+
+class _Item(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def id(self) -> str: ...
+
+
+T = TypeVar("T", bound=_Item)
+
+
+class Rows(Generic[T]):
+    table: sa.Table
+    record: type[T]
+    kind: ItemKind | None = None  # set where changes go to the journal
+    order = "id"
+
+    def __init_subclass__(cls) -> None:
+        if hasattr(cls, "record"):
+            cls._fields = [field.name for field in dataclasses.fields(cls.record)]
+            cls._select = sa.select(*(cls.table.c[name] for name in cls._fields))
+
+    _fields: ClassVar[list[str]]
+    _select: ClassVar[Any]
+
+    def __init__(self, connection: sa.Connection, space: str, journal: Journal) -> None:
+        self._connection = connection
+        self._space = space
+        self._journal = journal
+
+    def get(self, ids: Iterable[str]) -> dict[str, T]:
+        return {item.id: item for item in self.having("id", ids)}
+
+    def one(self, item_id: str) -> T | None:
+        return self.get([item_id]).get(item_id)
+
+    def having(self, column: str, values: Iterable[object]) -> list[T]:
+        """Records whose `column` is one of `values`, in no set order."""
+        chunks = in_chunks(list(dict.fromkeys(values)))
+        return [item for chunk in chunks for item in self._find(self.table.c[column].in_(chunk))]
+
+    def all(self) -> list[T]:
+        return list(self._find(order=self.table.c[self.order]))
+
+    def page(self, cursor: str | None, limit: int) -> tuple[list[T], str | None]:
+        """Records in time order after `cursor`, and the cursor of the next page."""
+        key = self.table.c.sort_key
+        items = list(self._find(key > (cursor or ""), order=key, limit=limit + 1))
+        return items[:limit], self.sort_key(items[limit - 1]) if len(items) > limit else None
+
+    def count(self, *conditions: sa.ColumnElement[bool]) -> int:
+        return self._connection.scalar(sa.select(sa.func.count()).where(self._mine, *conditions)) or 0
+
+    def put(self, items: Iterable[T], action: ChangeAction | None = "added", reason: str = "") -> None:
+        """Stores records. `action=None` keeps a change that no reader can see out of the journal."""
+        latest = {item.id: item for item in items}
+        upsert(self._connection, self.table, [self._row(item) for item in latest.values()])
+        self._note(latest, action, reason)
+
+    def delete(self, ids: Iterable[str], action: ChangeAction = "withdrawn", reason: str = "") -> None:
+        ids = list(ids)
+        for chunk in in_chunks(ids):
+            self._connection.execute(self.table.delete().where(self._mine, self.table.c.id.in_(chunk)))
+        self._note(ids, action, reason)
+
+    def sort_key(self, item: T) -> str:
+        raise NotImplementedError
+
+    @property
+    def _mine(self) -> sa.ColumnElement[bool]:
+        return self.table.c.space == self._space
+
+    def _find(self, *conditions: Any, order: Any = None, limit: int | None = None) -> Iterator[T]:
+        query = self._select.where(self._mine, *conditions).order_by(order).limit(limit)
+        for row in self._connection.execute(query):
+            yield self.record(**dict(zip(self._fields, row, strict=True)))
+
+    def _row(self, item: T) -> dict[str, Any]:
+        row = {name: getattr(item, name) for name in self._fields} | {"space": self._space}
+        return row | {"sort_key": self.sort_key(item)} if "sort_key" in self.table.c else row
+
+    def _note(self, ids: Iterable[str], action: ChangeAction | None, reason: str) -> None:
+        if self.kind and action:
+            for item_id in ids:
+                self._journal.note(Change(self.kind, item_id, action, reason))
+
+
+class DerivedRows(Rows[T]):
+    """Records that can be found from the turns they were made from."""
+
+    def sources(self, item: T) -> Iterable[str]:
+        raise NotImplementedError
+
+    def holding(self, turn_ids: Iterable[str]) -> list[T]:
+        ids: list[str] = []
+        for chunk in in_chunks(list(turn_ids)):
+            query = sa.select(lineage.c.item_id).where(self._my_lineage, lineage.c.turn_id.in_(chunk))
+            ids += self._connection.scalars(query)
+        return self.having("id", ids)
+
+    def put(self, items: Iterable[T], action: ChangeAction | None = "added", reason: str = "") -> None:
+        items = list(items)
+        super().put(items, action, reason)
+        links = [
+            {"space": self._space, "kind": self.table.name, "turn_id": turn_id, "item_id": item.id}
+            for item in items
+            for turn_id in set(self.sources(item))
+        ]
+        upsert(self._connection, lineage, links, replace=False)
+
+    def delete(self, ids: Iterable[str], action: ChangeAction = "withdrawn", reason: str = "") -> None:
+        ids = list(ids)
+        super().delete(ids, action, reason)
+        for chunk in in_chunks(ids):
+            self._connection.execute(lineage.delete().where(self._my_lineage, lineage.c.item_id.in_(chunk)))
+
+    @property
+    def _my_lineage(self) -> sa.ColumnElement[bool]:
+        return (lineage.c.space == self._space) & (lineage.c.kind == self.table.name)

@@ -1,0 +1,77 @@
+"""The handle on one space of one tenant: the only way to its records."""
+
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from memstream.storage import items, tables
+from memstream.storage.commands import CommandRows
+from memstream.storage.database import Database, upsert
+from memstream.storage.dead_letters import DeadLetterRows
+from memstream.storage.journal import Journal, SpaceState
+from memstream.storage.vectors import VectorRows
+
+_STATE = sa.select(tables.spaces).where(tables.spaces.c.key == sa.bindparam("key"))
+_LOCKED_STATE = _STATE.with_for_update()
+
+
+class Session:
+    """One transaction on one space."""
+
+    def __init__(self, connection: sa.Connection, state: SpaceState, generation: int) -> None:
+        self.connection = connection
+        self.state = state
+        self.journal = Journal(connection, state)
+        scope = (connection, state.key, self.journal)
+        self.turns = items.TurnRows(*scope)
+        self.revisions = items.RevisionRows(*scope)
+        self.episodes = items.EpisodeRows(*scope)
+        self.facts = items.FactRows(*scope)
+        self.edits = items.EditRows(*scope)
+        self.scenes = items.SceneRows(*scope)
+        self.blocks = items.BlockRows(*scope)
+        self.vectors = VectorRows(connection, state.key, generation)
+        self.commands = CommandRows(connection)
+        self.dead_letters = DeadLetterRows(connection)
+
+    def clear(self) -> None:
+        """Deletes every record, and the space's name. Its counters of order stay, as do its tombstones."""
+        kinds = (self.turns, self.revisions, self.episodes, self.facts, self.edits, self.scenes, self.blocks)
+        for table in (*(rows.table for rows in kinds), tables.lineage):
+            self.connection.execute(table.delete().where(table.c.space == self.state.key))
+        self.vectors.remove_all()
+        self.journal.clear()
+        self.state.tenant = self.state.name = None
+        self.state.counters = {}
+        self.state.cut_seq = self.state.seq
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    key: str
+    database: Database
+    generation: int  # which embedder's vectors it reads and writes
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A snapshot. A space that was never written reads as empty."""
+        with self.database.reading() as connection:
+            row = connection.execute(_STATE, {"key": self.key}).mappings().first()
+            yield Session(connection, SpaceState(**row) if row else SpaceState(key=self.key), self.generation)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction under the space's row lock, so that what it reads stays true until it commits."""
+        with self.database.writing() as connection:
+            while not (row := connection.execute(_LOCKED_STATE, {"key": self.key}).mappings().first()):
+                upsert(
+                    connection, tables.spaces, [dataclasses.asdict(SpaceState(key=self.key))], replace=False
+                )
+            session = Session(connection, SpaceState(**row), self.generation)
+            yield session
+            session.journal.write()
+            if session.state != SpaceState(**row):
+                upsert(connection, tables.spaces, [dataclasses.asdict(session.state)])

@@ -1,0 +1,145 @@
+"""The record store's tables. A change here needs a migration: a test compares the two."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
+
+from memstream.core.records import Anchors, Change, Draft, Span
+from memstream.core.time import Interval
+from memstream.storage.columns import JsonText, MomentText
+
+metadata = sa.MetaData()
+
+_STRINGS = JsonText(tuple[str, ...])
+_INTERVAL = JsonText(Interval)
+_ANCHORS = JsonText(Anchors)
+_OFFSETS = JsonText(dict[int, int])
+_COUNTS = JsonText(dict[str, int])
+
+
+def _table(
+    name: str,
+    key: dict[str, Any],
+    required: dict[str, Any] | None = None,
+    optional: dict[str, Any] | None = None,
+    indexes: tuple[str, ...] = (),
+) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        *(sa.Column(column, kind, primary_key=True, autoincrement=False) for column, kind in key.items()),
+        *(sa.Column(column, kind, nullable=False) for column, kind in (required or {}).items()),
+        *(sa.Column(column, kind) for column, kind in (optional or {}).items()),
+        *(sa.Index(f"{name}_by_{index.replace(' ', '_')}", *index.split()) for index in indexes),
+    )
+
+
+_ITEM = {"space": Text, "id": Text}
+
+# fmt: off
+spaces = _table(
+    "spaces",
+    {"key": Text},
+    {"seq": BigInteger, "cut_seq": BigInteger, "version": BigInteger, "published_version": BigInteger,
+     "journal_floor": BigInteger, "purges": BigInteger, "purged": BigInteger, "counters": _COUNTS},
+    {"tenant": Text, "name": Text},
+    indexes=("tenant",),
+)
+turns = _table(
+    "turns",
+    _ITEM,
+    {"sort_key": Text, "text": Text, "said_at": MomentText, "conversation": Text, "role": Text, "kind": Text,
+     "metadata": JsonText(dict[str, Any]), "revision": BigInteger, "seq": BigInteger, "position": BigInteger,
+     "salience": Double, "reasons": _STRINGS, "published_at": Double, "arrived_at": Double, "log": Text,
+     "log_partition": Integer, "log_offset": BigInteger},
+    {"speaker": Text, "title": Text, "episode_id": Text},
+    indexes=("space seq", "space sort_key"),
+)
+revisions = _table(
+    "revisions",
+    _ITEM,
+    {"turn_id": Text, "revision": BigInteger, "text": Text, "replaced_at": Double},
+    indexes=("space turn_id",),
+)
+episodes = _table(
+    "episodes",
+    _ITEM,
+    {"sort_key": Text, "conversation": Text, "session_id": Text, "turn_ids": _STRINGS, "said": _INTERVAL,
+     "first_seq": BigInteger, "state": Text, "revision": Integer, "narrative": Text, "anchors": _ANCHORS,
+     "method": Text, "attempts": Integer},
+    {"cut_reason": Text, "event_time": _INTERVAL, "draft": JsonText(Draft), "scene_id": Text, "failure": Text,
+     "due_at": Double},
+    indexes=("state space first_seq", "space session_id", "space scene_id", "due_at"),
+)
+facts = _table(
+    "facts",
+    _ITEM,
+    {"sort_key": Text, "text": Text, "subject": Text, "turn_ids": _STRINGS, "lineage": _STRINGS,
+     "said_at": MomentText, "event_time": _INTERVAL, "slot": Text, "value": Text, "negated": Boolean,
+     "kind": Text, "origin": Text, "anchors": _ANCHORS, "salience": Double, "status": Text, "pruned": Boolean},
+    {"attribute": Text, "expires_at": MomentText, "episode_id": Text, "superseded_by": Text,
+     "valid_until": MomentText, "repeats": Text, "steered_at": MomentText, "prune_at": Double},
+    indexes=("space slot", "space episode_id", "space sort_key", "prune_at"),
+)
+edits = _table(
+    "edits",
+    _ITEM,
+    {"fact_id": Text, "operation": Text, "reason": Text, "lineage": _STRINGS, "at": Double},
+    {"cause_id": Text},
+    indexes=("space fact_id", "space cause_id"),
+)
+scenes = _table(
+    "scenes",
+    _ITEM,
+    {"sort_key": Text, "size": Integer, "said": _INTERVAL, "summary": Text, "topics": _COUNTS,
+     "participants": _STRINGS, "weight": Double, "last_seq": BigInteger},
+    indexes=("space last_seq",),
+)
+blocks = _table(
+    "blocks",
+    _ITEM,
+    {"number": Integer, "spans": JsonText(tuple[Span, ...]), "tokens": Integer, "sealed": Boolean,
+     "summary": Text},
+    indexes=("space number",),
+)
+# Which turns each fact, edit and block was made from.
+lineage = _table(
+    "lineage", {"space": Text, "kind": Text, "turn_id": Text, "item_id": Text}, indexes=("space kind item_id",)
+)
+# A row with no vector is a removal that Milvus has yet to see.
+vectors = _table(
+    "vectors",
+    {"space": Text, "kind": Text, "item_id": Text, "generation": Integer, "start": Integer},
+    {"end": Integer, "stamp": BigInteger, "pending": Boolean},
+    {"vector": LargeBinary},
+    indexes=("pending space",),
+)
+journal = _table(
+    "journal",
+    {"space": Text, "version": BigInteger},
+    {"changes": JsonText(tuple[Change, ...]), "at": Double},
+)
+# `scope` is a space's key or a tenant's digest, and `selector` is a digest too: a tombstone holds no text.
+tombstones = _table(
+    "tombstones", {"scope": Text, "selector": Text, "command_id": Text}, {"log": Text, "ends": _OFFSETS}
+)
+commands = _table(
+    "commands",
+    {"id": Text},
+    {"kind": Text, "tenant": Text, "log": Text, "ends": _OFFSETS, "state": Text, "seq": BigInteger,
+     "outcome": JsonText(dict[str, Any]), "at": Double},
+    {"space": Text},
+    indexes=("state space",),
+)
+watermarks = _table("watermarks", {"log": Text, "partition": Integer}, {"next_offset": BigInteger})
+dead_letters = _table(
+    "dead_letters",
+    {"log": Text, "partition": Integer, "offset": BigInteger},
+    {"code": Text, "cause": Text, "value": LargeBinary, "at": Double},
+    {"key": LargeBinary, "tenant": Text, "space": Text, "turn_id": Text, "conversation": Text},
+    indexes=("space",),
+)
+outages = _table("outages", {"stage": Text}, {"cause": Text})
+generations = _table("generations", {"number": Integer}, {"embedder": Text, "live": Boolean})
+# fmt: on

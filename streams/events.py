@@ -1,0 +1,170 @@
+"""The events of the write path, as plain JSON. A field is only ever added, and unknown fields are ignored."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic_core import from_json
+
+from memstream.core import limits
+from memstream.core.errors import InvalidInput, LimitExceeded
+from memstream.core.fields import Moment, Name, Names, Text, refusing
+from memstream.core.ids import DEFAULT_TENANT
+from memstream.core.inputs import NewTurn
+from memstream.core.records import Change
+
+SCHEMA_VERSION = 1
+T = TypeVar("T")
+
+Ends = Annotated[
+    dict[Annotated[int, Field(ge=0, lt=2**31)], Annotated[int, Field(ge=0, lt=2**63)]] | None,
+    Field(description="The end offset of each partition when it was sent. Unset, when it is processed."),
+]
+
+
+class Event(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    schema_version: Literal[1] = 1
+
+    def encode(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class Addressed(Event):
+    tenant: Name = DEFAULT_TENANT
+
+
+class TurnEvent(NewTurn, Addressed):
+    """A turn or a document, on `turns`."""
+
+    type: Literal["turn"] = "turn"
+    space: Name
+    undated: bool = Field(
+        False, description="`said_at` is only when it was sent, so an edit keeps the old one."
+    )
+
+
+class Flush(Addressed):
+    """Closes a space's open episodes. It is done when they are consolidated."""
+
+    type: Literal["flush"] = "flush"
+    id: Name
+    space: Name
+    ends: Ends = None
+
+
+class Forget(Addressed):
+    """Erases turns, a conversation or a space. With `everything` and no space, the whole tenant."""
+
+    type: Literal["forget"] = "forget"
+    id: Name
+    space: Name | None
+    turn_ids: Names | None = None
+    conversation: Name | None = None
+    everything: bool = False
+    ends: Ends = None
+
+    @model_validator(mode="after")
+    def _one_selector(self) -> Self:
+        if (self.turn_ids is not None) + (self.conversation is not None) + self.everything != 1:
+            raise ValueError("name exactly one of turn_ids, conversation and everything")
+        if self.space is None and not self.everything:
+            raise ValueError("name the space that holds the turns")
+        return self
+
+
+class Steer(Addressed):
+    """A user's word on a fact: `correct` replaces it with `text`, and `retract` withdraws it."""
+
+    type: Literal["correct", "retract"]
+    id: Name
+    space: Name
+    fact_id: Name
+    text: Text | None = None
+    at: Moment | None = Field(
+        None, description="What is said after this counts as news. Unset, the record's time."
+    )
+
+    @model_validator(mode="after")
+    def _text_only_to_correct(self) -> Self:
+        if (self.text is None) == (self.type == "correct"):
+            raise ValueError("a correction needs `text`, and a retraction takes none")
+        return self
+
+
+class Wake(Event):
+    """On `scored` and `formed`: a space has work. What work is in the record store."""
+
+    type: Literal["wake"] = "wake"
+    key: str = Field(pattern="^[0-9a-f]{32}$")
+    idle_before: float | None = Field(
+        None, description="On a tick, all that arrived by then has been stored."
+    )
+
+
+class Prefill(Event):
+    type: Literal["prefill"] = "prefill"
+    key: str
+    block_id: str
+
+
+class Changed(Event):
+    """On `changes`, at least once. Ids and reason codes, never text."""
+
+    type: Literal["changed"] = "changed"
+    tenant: str
+    space: str | None = Field(description="None when a whole tenant was erased.")
+    version: int = Field(0, description="Grows within a space. A large change comes as several events.")
+    changes: tuple[Change, ...] = ()
+    everything_erased: bool = False
+
+
+class DeadLetter(Event):
+    """On `dead-letters`: a record that can never succeed."""
+
+    type: Literal["dead-letter"] = "dead-letter"
+    topic: str
+    partition: int
+    offset: int
+    code: str
+    cause: str
+    value: str = Field(description="The record as received, read as UTF-8.")
+    truncated: bool = Field(
+        False, description="The record store keeps the whole of a value too long for this."
+    )
+    at: datetime
+
+
+TurnsRecord = TurnEvent | Flush | Forget | Steer
+_TURNS_RECORD: TypeAdapter[TurnsRecord] = TypeAdapter(Annotated[TurnsRecord, Field(discriminator="type")])
+
+
+def check_size(value: bytes) -> bytes:
+    if len(value) > limits.MAX_RECORD_BYTES:
+        raise LimitExceeded(
+            f"the record has {len(value):,} bytes, over the limit of {limits.MAX_RECORD_BYTES:,}"
+        )
+    return value
+
+
+def parse(value: bytes) -> dict[str, Any]:
+    try:
+        fields = from_json(value, allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInput(f"the record is not valid JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InvalidInput("the record is not a JSON object")
+    return fields
+
+
+def decode(shape: TypeAdapter[T], value: bytes, **defaults: str) -> T:
+    fields = defaults | parse(check_size(value))
+    if (version := fields.get("schema_version", SCHEMA_VERSION)) != SCHEMA_VERSION:
+        raise InvalidInput(f"unknown schema version {version!r:.20}: this memstream reads {SCHEMA_VERSION}")
+    with refusing():
+        return shape.validate_python(fields)
+
+
+def decode_turns_record(value: bytes) -> TurnsRecord:
+    return decode(_TURNS_RECORD, value, type="turn")
