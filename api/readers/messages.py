@@ -1,5 +1,6 @@
 """Messages in the native, OpenAI and Anthropic shapes, as turns."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,7 +17,8 @@ Message = str | Mapping[str, Any] | BaseModel
 
 Messages = Message | Iterable[Message]
 
-_SPOKEN_PARTS = {"text", "input_text", "output_text"}
+_SPOKEN_PARTS = {"text", "inputtext", "outputtext"}
+_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d")
 _CALL_KEYS = ("tool_calls", "function_call", "refusal", "audio")
 _UNSPOKEN_ITEMS = {
     "function_call",
@@ -62,13 +64,7 @@ def fields_of(item: object) -> dict[str, Any] | None:
         raise InvalidInput(f"expected text or an object with `text` or `content`, got {type(item).__name__}")
     if str(item.get("type")) in _UNSPOKEN_ITEMS:
         return None
-    fields: dict[str, Any] = {}
-    for field, keys in names.match(item).items():
-        for key in keys:
-            if item[key] is not None and (item[key] != "" or field == "text"):
-                fields.setdefault(field, item[key])
-    if isinstance(author := fields.get("speaker"), Mapping):
-        fields["speaker"] = author.get("name") or author.get("username") or author.get("id")
+    fields = _renamed(item)
     if role := names.role_of(fields.pop("role", None), fields.get("speaker")):
         fields["role"] = role
     if role in ("system", "tool"):
@@ -90,6 +86,25 @@ def fields_of(item: object) -> dict[str, Any] | None:
     return fields
 
 
+def _renamed(item: Mapping[str, Any]) -> dict[str, Any]:
+    matched = names.match(item)
+    fields: dict[str, Any] = {}
+    for field, keys in matched.items():
+        for key in keys:
+            if item[key] is not None and (item[key] != "" or field == "text"):
+                fields.setdefault(field, item[key])
+    clock = {names.plain(key): item[key] for key in matched.get("said_at", ())}
+    if fields.get("said_at") == clock.get("date", "") and _TIME_OF_DAY.match(str(clock.get("time"))):
+        fields["said_at"] = f"{clock['date']} {clock['time']}"
+    if isinstance(author := fields.get("speaker"), Mapping):
+        fields["speaker"] = author.get("name") or author.get("username") or author.get("id")
+    if "value" in item and names.role_named(str(item.get("from"))):  # ShareGPT
+        fields.setdefault("role", fields.pop("speaker"))
+    if names.role_named(str(item.get("type"))):  # LangChain
+        fields.setdefault("role", item["type"])
+    return fields
+
+
 def spoken_text(parts: Iterable[object]) -> str:
     """The text among content parts, without images, files, thinking and tool use."""
     texts = []
@@ -97,7 +112,7 @@ def spoken_text(parts: Iterable[object]) -> str:
         if isinstance(part, BaseModel):
             part = part.model_dump()
         if isinstance(part, Mapping):
-            if str(part.get("type", "text")) not in _SPOKEN_PARTS or part.get("text") is None:
+            if names.plain(str(part.get("type", "text"))) not in _SPOKEN_PARTS or part.get("text") is None:
                 continue
             part = part["text"]
         if not isinstance(part, str):

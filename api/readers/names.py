@@ -1,6 +1,7 @@
 """The usual names of a turn's fields and roles, in JSON keys and in table headers."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ _FIELDS = {
     "id": "id turnid messageid msgid uuid",
     "conversation": "conversation conversationid sessionid session threadid thread chatid chat "
     "dialogueid dialogid convid channel",
-    "speaker": "speaker speakername sender sendername author authorname from name username user who",
+    "speaker": "speaker speakername sender sendername author authorname from name username user who userid",
     "role": "role",
     "said_at": "saidat timestamp datetime createdat createtime sentat created sent ts date time",
     "title": "title",
@@ -28,7 +29,7 @@ _ROLE_NAMES: dict[Role, str] = {
     "user": "user human customer",
     "assistant": "assistant ai bot chatbot gpt chatgpt model agent bard bing",
     "system": "system developer",
-    "tool": "tool function function_call observation",
+    "tool": "tool function functioncall observation",
 }
 _ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
 # Not "Ai", "Bing" or "Developer": a person may be called that.
@@ -37,7 +38,7 @@ _MACHINE_SPEAKERS = {"assistant", "bot", "chatbot", "gpt", "chatgpt", "system"}
 
 def plain(name: str) -> str:
     """`Sent At (UTC)`, `sent_at` and `sentAt` are one name."""
-    return re.sub(r"\(.*\)|[\W_]", "", name).casefold()
+    return re.sub(r"\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 @lru_cache(maxsize=256)
@@ -55,13 +56,13 @@ def match(names: Iterable[object]) -> dict[str, list[str]]:
 
 
 def role_named(name: str) -> Role | None:
-    return _ROLES.get(name.strip().casefold())
+    return _ROLES.get(plain(name))
 
 
 def role_of(role: object, speaker: object) -> Role | None:
     """The stated role, or else the one that a speaker such as `Assistant` implies."""
     if role is None:
-        machine = isinstance(speaker, str) and (speaker.casefold() in _MACHINE_SPEAKERS or speaker == "AI")
+        machine = isinstance(speaker, str) and (plain(speaker) in _MACHINE_SPEAKERS or speaker == "AI")
         return role_named(str(speaker)) if machine else None
     if known := role_named(str(role)):
         return known

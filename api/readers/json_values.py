@@ -1,0 +1,104 @@
+"""The values of a JSON or JSON Lines file, one at a time, each with its line."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from memstream.core.errors import InvalidInput
+from memstream.readers.entries import Problem
+from memstream.readers.sources import require_decoded
+
+_CHUNK_CHARS = 1 << 16
+_NOT_SPACE = re.compile(r"\S")
+_DECODER = json.JSONDecoder()
+
+
+class Value(NamedTuple):
+    where: str
+    value: Any
+
+
+def read_lines(text: IO[str], name: str) -> Iterator[Value | Problem]:
+    for number, line in enumerate(text, 1):
+        # Files that were joined with `cat` keep each one's byte-order mark.
+        if line := line.lstrip("\ufeff").strip():
+            try:
+                require_decoded(line)
+                yield Value(f"{name}:{number}", json.loads(line))
+            except (ValueError, RecursionError) as error:
+                yield Problem(f"{name}:{number}", _cause(error))
+
+
+def read_document(text: IO[str], name: str) -> Iterator[Value | Problem]:
+    """The items of a top-level array, or else the top-level values. Nothing follows a syntax error."""
+    window = _Window(text)
+    try:
+        while first := window.peek():
+            if first != "[":
+                yield window.value(name)
+                continue
+            window.skip()
+            number = 0
+            while window.peek() != "]":
+                if number:
+                    if window.peek() != ",":
+                        raise json.JSONDecodeError("Expecting ',' or ']'", "", 0)
+                    window.skip()
+                number += 1
+                yield window.value(name, f" (item {number})")
+            window.skip()
+    except (ValueError, RecursionError) as error:
+        line = window.line + getattr(error, "lineno", 1) - 1
+        yield Problem(f"{name}:{line}", f"{_cause(error)}; the rest of the file was not read")
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InvalidInput):
+        return str(error)
+    if isinstance(error, json.JSONDecodeError):
+        return f"is not valid JSON: {error.msg.removesuffix(' starting at').removesuffix(' at')}"
+    return "is JSON that is nested too deeply, or holds a number that is too long"
+
+
+class _Window:
+    """The unread part of a file, grown until it holds the next whole value."""
+
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+        self._unread = ""
+        self.line = 1
+
+    def skip(self, length: int = 1) -> None:
+        self.line += self._unread.count("\n", 0, length)
+        self._unread = self._unread[length:]
+
+    def peek(self) -> str:
+        """The next character that is not white space, or nothing at the end."""
+        while not (found := _NOT_SPACE.search(self._unread)):
+            if not self._grow():
+                return ""
+        self.skip(found.start())
+        return self._unread[0]
+
+    def value(self, name: str, label: str = "") -> Value | Problem:
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._unread)
+                break
+            except json.JSONDecodeError:
+                if not self._grow():
+                    raise
+        where, spelling = f"{name}:{self.line}{label}", self._unread[:end]
+        self.skip(end)
+        try:
+            require_decoded(spelling)
+        except InvalidInput as error:
+            return Problem(where, str(error))
+        return Value(where, value)
+
+    def _grow(self) -> bool:
+        more = self._text.read(max(_CHUNK_CHARS, len(self._unread)))
+        self._unread += more
+        return bool(more)

@@ -1,0 +1,118 @@
+"""Times as files spell them."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta, timezone
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from memstream.core.errors import InvalidInput
+
+DateOrder = Literal["dmy", "mdy"]
+
+_NUMBER = re.compile(r"\d+([.,]\d+)?")
+_YEAR_FIRST = re.compile(r"(?<![\d:])(\d{4})[./-] ?(\d\d?)[./-] ?(\d\d?)(?!\d)\.?")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]| ) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])\.?")
+_SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no offset)
+_EPOCH_SECONDS = range(10**8, 10**10)  # 1973 to 2286
+_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+
+class AmbiguousDate(InvalidInput):
+    """Every date like it in the file has the same fault, so reading stops."""
+
+
+class Clock:
+    """Reads one file's times. `spellings` goes through them all, and is called only to settle a doubt."""
+
+    def __init__(self, order: DateOrder | None, spellings: Callable[[], Iterable[object]]) -> None:
+        self._order = order
+        self._spellings = spellings
+
+    def read(self, value: object) -> datetime:
+        if isinstance(value, datetime):
+            return value
+        text = " ".join(str(value).split())
+        try:
+            return _from_number(text) if _NUMBER.fullmatch(text) else self._from_words(text)
+        except AmbiguousDate:
+            raise
+        except (ValueError, OverflowError):
+            cause = "is not a whole date: use ISO 8601, as in 2025-03-12T09:30:00Z"
+            raise InvalidInput(f"said_at: {value!r:.60} {cause}") from None
+
+    def _from_words(self, text: str) -> datetime:
+        if found := _YEAR_FIRST.search(text):
+            year, month, day = map(int, found.groups())
+        elif found := _YEAR_LAST.search(text):
+            day, month, year = int(found[1]), int(found[3]), int(found[4])
+            if self._order_of(found) == "mdy":
+                day, month = month, day
+            if len(found[4]) == 2:
+                year += 2000 if year < 69 else 1900  # POSIX's rule
+        else:
+            return _spelled(text)
+        date = datetime(year, month, day).date()  # noqa: DTZ001 (only checks that the day exists)
+        rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
+        try:
+            return datetime.fromisoformat(f"{date} {rest}".strip())
+        except ValueError:
+            # With the month's name, no language's own order of numbers can move the day.
+            moment = _spelled(f"{date:%d %B %Y} {rest}")
+            if moment.date() != date:
+                raise
+            return moment
+
+    def _order_of(self, date: re.Match[str]) -> DateOrder:
+        if order := self._order or _only_order(date):
+            return order
+        if int(date[1]) == int(date[3]):
+            return "dmy"
+        if len(self._orders_in_file) == 1:
+            return next(iter(self._orders_in_file))
+        if date[2] == "." and not self._orders_in_file:
+            return "dmy"  # wherever dates have dots, the day comes first
+        raise AmbiguousDate(
+            f"said_at: {date[0]!r} could have the day or the month first, and the file does not settle it: "
+            "pass --date-order dmy or --date-order mdy"
+        )
+
+    @cached_property
+    def _orders_in_file(self) -> set[DateOrder]:
+        dates = (_YEAR_LAST.search(str(value)) for value in self._spellings())
+        return {order for date in dates if date and (order := _only_order(date))}
+
+
+def _only_order(date: re.Match[str]) -> DateOrder | None:
+    first, second = int(date[1]), int(date[3])
+    return "dmy" if second <= 12 < first <= 31 else "mdy" if first <= 12 < second <= 31 else None
+
+
+def _from_number(text: str) -> datetime:
+    if text.isdigit() and len(text) in _COMPACT and text.startswith(("19", "20")):
+        return datetime.strptime(text, _COMPACT[len(text)])  # noqa: DTZ007 (read in the configured zone)
+    number = float(text.replace(",", "."))
+    if int(number) in _SPREADSHEET_DAYS:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if int(number / per_second) in _EPOCH_SECONDS:
+            return datetime.fromtimestamp(number / per_second, UTC)
+    raise ValueError
+
+
+@lru_cache(maxsize=1024)
+def _spelled(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        import dateparser  # slow to import, and most files never need it
+
+    # JavaScript's Date.toString() ends in the zone's name, in brackets.
+    text = re.sub(r" \([^)]*\)$", "", text[:100])
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
+    moment: datetime | None = dateparser.parse(text, settings=settings)
+    if moment is None:
+        raise ValueError
+    offset = moment.utcoffset()
+    return moment if offset is None else moment.replace(tzinfo=timezone(offset))
