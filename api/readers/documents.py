@@ -7,7 +7,7 @@ from typing import IO
 
 from memstream.core import limits
 from memstream.readers.entries import Said
-from memstream.readers.sources import Source, require_decoded
+from memstream.readers.sources import Source
 
 _HEADING = re.compile(r"\A\s*(?:---\n.*?\n---\n\s*)?# +([^\n]{1,200})", re.DOTALL)
 _PART_CHARS = limits.MAX_TEXT_BYTES // 4  # within the limit in any script
@@ -16,7 +16,6 @@ _PART_CHARS = limits.MAX_TEXT_BYTES // 4  # within the limit in any script
 def read_text(file: IO[str], source: Source) -> Iterator[Said]:
     """A file too long for one document gives several: `name`, `name#2` and so on."""
     text = file.read().strip()
-    require_decoded(text)
     heading = _HEADING.match(text)
     title = heading[1].strip() if heading else PurePath(source.file_name).stem
     # A pipe's name says nothing about it.

@@ -28,7 +28,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Steering:
-    """The facts of an export that its user had retracted, or had written as corrections."""
+    """The facts of an export whose user had corrected or retracted some of them."""
 
     where: str
     space: str

@@ -1,6 +1,5 @@
 """Reads one file of any supported format as valid turns with stable ids."""
 
-import codecs
 import io
 import sqlite3
 import unicodedata
@@ -8,7 +7,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -28,31 +26,19 @@ from memstream.readers.times import AmbiguousDate, Clock, DateOrder
 
 _HEAD_CHARS = 1 << 16
 _SPACE: TypeAdapter[str | None] = TypeAdapter(Name | None)
-
-
-@dataclass(frozen=True, slots=True)
-class ReadOptions:
-    format: Format | None = None
-    encoding: str = "utf-8"
-    date_order: DateOrder | None = None
-
-    @property
-    def codec(self) -> str:
-        try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
-        except LookupError:
-            raise InvalidInput(f"--encoding: {self.encoding!r} is not a text encoding") from None
-        return "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
+_COUNT = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"
+_CLAIM = "INSERT INTO ids VALUES (?, ?) ON CONFLICT DO UPDATE SET who = who RETURNING who"
 
 
 class FileReader:
     """Iterates over a file in constant memory, but for a single JSON value or a document."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(
+        self, source: Source, form: Format | None = None, date_order: DateOrder | None = None
+    ) -> None:
         self._source = source
-        self._options = options
-        self._codec = options.codec
-        self._clock = Clock(options.date_order, self._spellings)
+        self._form = form or source.format
+        self._clock = Clock(date_order, self._spellings)
         self._previous: NewTurn | None = None
         self.bytes_read = 0
 
@@ -60,8 +46,9 @@ class FileReader:
         name, empty = self._source.name, True
         try:
             # An unnamed SQLite database spills to a temporary file.
-            with self._source.open(self._codec) as text, closing(sqlite3.connect("")) as seen:
+            with self._source.open() as text, closing(sqlite3.connect("")) as seen:
                 seen.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID")
+                seen.execute("CREATE TABLE ids (key TEXT PRIMARY KEY, who TEXT) WITHOUT ROWID")
                 for found in self._find(text):
                     self.bytes_read, empty = text.buffer.tell(), False
                     if not isinstance(found, Said):
@@ -79,7 +66,9 @@ class FileReader:
         except InvalidInput as error:
             yield Problem(name, str(error))
         except UnicodeError:
-            yield Problem(name, f"is not {self._options.encoding} text: name its encoding with --encoding")
+            yield Problem(
+                name, "is not UTF-8 text: save it as UTF-8 (in Excel, as CSV UTF-8) and ingest it again"
+            )
         except (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
             yield Problem(name, f"cannot be read: {getattr(error, 'strerror', None) or error}")
 
@@ -88,11 +77,7 @@ class FileReader:
         text.seek(0)
         if not head:
             return
-        if "\0" in head[:4]:
-            raise InvalidInput(
-                f"is not {self._options.encoding} text: name its encoding, as in --encoding utf-16"
-            )
-        form = self._options.format or self._source.format or ("jsonl" if head[0] in "[{" else "csv")
+        form = self._form or ("jsonl" if head[0] in "[{" else "csv")
         if form == "text":
             yield from read_text(text, self._source)
             return
@@ -112,7 +97,7 @@ class FileReader:
                 yield from messages_in(value.where, value.value, whole_file=one_object and index == 0)
 
     def _spellings(self) -> Iterator[object]:
-        with self._source.open(self._codec) as text:
+        with self._source.open() as text:
             for found in self._find(text):
                 if isinstance(found, Said):
                     yield found.fields.get("said_at", found.fields.get("started_at"))
@@ -127,16 +112,21 @@ class FileReader:
         elif fields.get("kind") != "document":
             fields["said_at"] = self._nearest_time(fields)
         turn = self._previous = turn_of(fields)
+        with refusing("space"):
+            space = _SPACE.validate_python(fields.get("space"))
         if turn.id is None:
             # Repeats are numbered, not lines: mending or removing a bad line then moves no other turn's id.
             anchor = turn.said_at if timed else self._source.identity
             key = digest(named, anchor, turn.speaker, turn.role, turn.title, turn.text)
-            count = (
-                "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"
-            )
-            turn = turn.model_copy(update={"id": digest(key, seen.execute(count, [key]).fetchone()[0])})
-        with refusing("space"):
-            space = _SPACE.validate_python(fields.get("space"))
+            turn = turn.model_copy(update={"id": digest(key, seen.execute(_COUNT, [key]).fetchone()[0])})
+        elif turn.revision is None and (who := turn.speaker or turn.role):
+            # Nobody edits another's turn. Such an id is something else, like the number of a chat.
+            (first,) = seen.execute(_CLAIM, [digest(space, turn.id), who]).fetchone()
+            if first != who:
+                raise InvalidInput(
+                    f"id: {turn.id!r:.60} is also the id of another speaker's turn: "
+                    "give each turn its own id, or none"
+                )
         return Entry(said.where, turn, space, named_conversation=named is not None)
 
     def _nearest_time(self, fields: dict[str, Any]) -> object:

@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from memstream.core.errors import InvalidInput
 from memstream.readers.entries import Problem
-from memstream.readers.sources import require_decoded
 
 _CHUNK_CHARS = 1 << 16
 _NOT_SPACE = re.compile(r"\S")
@@ -24,7 +22,6 @@ def read_lines(text: IO[str], name: str) -> Iterator[Value | Problem]:
         # Files that were joined with `cat` keep each one's byte-order mark.
         if line := line.lstrip("\ufeff").strip():
             try:
-                require_decoded(line)
                 yield Value(f"{name}:{number}", json.loads(line))
             except (ValueError, RecursionError) as error:
                 yield Problem(f"{name}:{number}", _cause(error))
@@ -48,14 +45,14 @@ def read_document(text: IO[str], name: str) -> Iterator[Value | Problem]:
                 number += 1
                 yield window.value(name, f" (item {number})")
             window.skip()
+    except UnicodeError:
+        raise
     except (ValueError, RecursionError) as error:
         line = window.line + getattr(error, "lineno", 1) - 1
         yield Problem(f"{name}:{line}", f"{_cause(error)}; the rest of the file was not read")
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, InvalidInput):
-        return str(error)
     if isinstance(error, json.JSONDecodeError):
         return f"is not valid JSON: {error.msg.removesuffix(' starting at').removesuffix(' at')}"
     return "is JSON that is nested too deeply, or holds a number that is too long"
@@ -81,7 +78,7 @@ class _Window:
         self.skip(found.start())
         return self._unread[0]
 
-    def value(self, name: str, label: str = "") -> Value | Problem:
+    def value(self, name: str, label: str = "") -> Value:
         self.peek()
         while True:
             try:
@@ -90,12 +87,8 @@ class _Window:
             except json.JSONDecodeError:
                 if not self._grow():
                     raise
-        where, spelling = f"{name}:{self.line}{label}", self._unread[:end]
+        where = f"{name}:{self.line}{label}"
         self.skip(end)
-        try:
-            require_decoded(spelling)
-        except InvalidInput as error:
-            return Problem(where, str(error))
         return Value(where, value)
 
     def _grow(self) -> bool:

@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import IO, Literal
 
-from memstream.core.errors import InvalidInput
 from memstream.core.ids import digest
 from memstream.readers.entries import Problem
 
@@ -31,7 +30,6 @@ _FORMATS: dict[str, Format] = {
 }
 _EXPORTED_CHATS = re.compile(r"conversations(-\d+)?\.(json|zip)")
 _EXPORT_COMPANIONS = {"user.json", "users.json", "chat.html", "projects.json", "export_manifest.json"}
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _MAX_ZIP_NESTING = 2
 
 
@@ -57,14 +55,8 @@ class Source:
         """The conversation of turns that name none."""
         return f"{PurePath(self.file_name).stem[:64]}-{digest(self.identity, length=8)}"
 
-    def open(self, encoding: str) -> io.TextIOWrapper:
-        """Bytes that do not decode are kept as surrogates, so that only their own record is refused."""
-        return io.TextIOWrapper(self.open_bytes(), encoding, errors="surrogateescape")
-
-
-def require_decoded(text: str) -> None:
-    if _UNDECODED.search(text):
-        raise InvalidInput("has bytes in another encoding: name it, as in --encoding cp1252 or utf-16")
+    def open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(self.open_bytes(), "utf-8-sig")
 
 
 def find_sources(paths: Iterable[Path], leave_out: Path | None = None) -> Iterator[Source | Problem]:

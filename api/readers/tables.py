@@ -12,7 +12,6 @@ from memstream.core.errors import InvalidInput
 from memstream.readers import names
 from memstream.readers.entries import Problem
 from memstream.readers.json_values import Value
-from memstream.readers.sources import require_decoded
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
@@ -81,7 +80,6 @@ def _rows(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[i
 
 
 def _record(header: list[str], cells: list[str]) -> dict[str, Any]:
-    require_decoded("".join(cells))
     width = max(index for index, column in enumerate(header, 1) if column)
     if len(cells) > len(header) and any(cells[width:]):
         raise InvalidInput(

@@ -1,0 +1,50 @@
+"""Makes an export's corrections and retractions again, on the facts that its turns have just given."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from memstream.core import limits
+from memstream.core.results import FactInfo
+from memstream.readers.entries import Problem, Steering
+
+if TYPE_CHECKING:
+    from memstream import Memory
+
+
+def replay(memory: "Memory", space: str, tenant: str | None, steering: Steering) -> Iterator[Problem]:
+    held = {_meaning(fact): fact for fact in _facts(memory, space, tenant)}
+    corrections = sorted(
+        (fact for fact in steering.facts if fact.origin == "user"), key=lambda fact: fact.said_at
+    )
+    for correction in corrections:
+        if _meaning(correction) in held:
+            continue
+        replaced = (
+            held.get(_meaning(fact)) for fact in steering.facts if fact.superseded_by == correction.id
+        )
+        if target := next(filter(None, replaced), None):
+            held[_meaning(correction)] = memory.correct(
+                space, target.id, correction.text, at=correction.said_at, tenant=tenant
+            )
+        else:
+            cause = f"the fact that {correction.id} corrects was not formed here: add its text as a turn"
+            yield Problem(steering.where, cause)
+    for fact in steering.facts:
+        # A retracted fact that was not formed here needs nothing.
+        target = held.get(_meaning(fact))
+        if fact.status == "retracted" and fact.steered_at and target and target.status != "retracted":
+            memory.retract(space, target.id, at=fact.steered_at, tenant=tenant)
+
+
+def _meaning(fact: FactInfo) -> tuple[object, ...]:
+    """A model's facts and corrections get other ids when they are made again."""
+    return fact.text, fact.subject, fact.said_at
+
+
+def _facts(memory: "Memory", space: str, tenant: str | None) -> Iterator[FactInfo]:
+    cursor = None
+    while True:
+        page = memory.memories(space, kind="fact", cursor=cursor, limit=limits.MAX_PAGE, tenant=tenant)
+        yield from (item for item in page.items if isinstance(item, FactInfo))
+        if not (cursor := page.next_cursor):
+            return
