@@ -1,0 +1,115 @@
+"""Packs hits into a token budget, and writes them out in time order for a prompt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memstream.agents.formation.dates import resolve
+from memstream.agents.recall.excerpts import excerpt
+from memstream.agents.recall.hits import Found, Hit
+from memstream.core.records import Turn
+from memstream.core.results import Evidence, FactInfo
+from memstream.core.time import Interval
+from memstream.core.tokens import estimate_tokens
+
+_WHOLE_TOKENS = 1024  # a longer turn is shown by its matching passage
+_SHORTEST_EXCERPT = 24
+_DATES_SHOWN = 3
+
+
+@dataclass(slots=True)
+class Packed:
+    evidence: list[Evidence] = field(default_factory=list)
+    context: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+def pack(found: Found, max_tokens: int | None, signals: bool) -> Packed:
+    """Best hits first. One that does not fit whole is cut to its matching part, or else left out."""
+    packed = Packed()
+    room = max_tokens or float("inf")
+    lines: list[tuple[tuple[object, ...], str]] = []
+    facts = [fact for fact in found.facts if _adds_to(fact, found.hits)]
+    for fact in (fact for fact in facts if fact.origin == "user"):
+        if (cost := _cost(line := _fact_line(fact))) <= room:
+            lines.append(((True, fact.said_at, float("inf")), line))
+            room -= cost
+    for rank, hit in enumerate(found.hits):
+        # Long turns share the budget, so that the first cannot crowd out the rest.
+        share = min(room, max(room / min(len(found.hits) - rank, 3), 8 * _SHORTEST_EXCERPT))
+        if shown := _fit(hit, found.terms, share):
+            text, line = shown
+            turn, room = hit.turn, room - _cost(line)
+            lines.append(((turn.kind == "turn", turn.said_at, turn.position), line))
+            more = {
+                "score": hit.score,
+                "relevance": hit.relevance,
+                "signals": hit.signals if signals else None,
+            }
+            packed.evidence.append(Evidence.of(turn, text=text, excerpt=text != turn.text, **more))
+    for fact in (fact for fact in facts if fact.origin != "user"):
+        if (cost := _cost(line := _fact_line(fact))) <= room:
+            lines.append(((True, fact.said_at, float("inf")), line))
+            room -= cost
+    packed.context = "\n".join(line for _, line in sorted(lines))
+    if cut := sum(item.excerpt for item in packed.evidence):
+        packed.notes.append(f"{cut} of the hits are excerpts: the whole turn is too long to show")
+    if left_out := len(found.hits) - len(packed.evidence):
+        packed.notes.append(f"{left_out} of the hits did not fit in max_tokens={max_tokens}")
+    return packed
+
+
+def turn_line(turn: Turn, text: str, outdated: bool = False) -> str:
+    """Later lines are indented, so that no text can pass for another turn's."""
+    if turn.kind == "document":
+        return _indented(f"[document] {turn.title}: {text}" if turn.title else f"[document] {text}")
+    dates = [
+        f"{text[date.start : date.end]} = {_days(date.interval)}"
+        for date in resolve(text, turn.said_at)[:_DATES_SHOWN]
+    ]
+    anchors = "; ".join([*dates, "no longer current"] if outdated else dates)
+    return _indented(
+        f"[{turn.said_at:%Y-%m-%d %H:%M}] {turn.who}: {text}" + (f" ({anchors})" if anchors else "")
+    )
+
+
+def _fit(hit: Hit, terms: frozenset[str], room: float) -> tuple[str, str] | None:
+    turn = hit.turn
+    if estimate_tokens(turn.text) <= min(room, _WHOLE_TOKENS):
+        line = turn_line(turn, turn.text, hit.outdated)
+        if _cost(line) <= room:
+            return turn.text, line
+    size = int(min(room - _cost(turn_line(turn, "…  …", hit.outdated)), _WHOLE_TOKENS))
+    while size >= (_SHORTEST_EXCERPT if hit.rank else 1):
+        start, end = excerpt(turn.text, hit.start, hit.end, terms, size)
+        text = turn.text[start:end]
+        line = turn_line(turn, "… " * (start > 0) + text + " …" * (end < len(turn.text)), hit.outdated)
+        if text and _cost(line) <= room:
+            return text, line
+        size = size * 3 // 4
+    return None
+
+
+def _adds_to(fact: FactInfo, hits: Sequence[Hit]) -> bool:
+    """An extracted fact only repeats its turn's words. A correction, or a model's fact, says more."""
+    shown = any(hit.turn.id in fact.turn_ids for hit in hits)
+    return fact.status == "current" and (fact.origin == "user" or (fact.origin != "extractive" and not shown))
+
+
+def _fact_line(fact: FactInfo) -> str:
+    when = "" if fact.event_time.precision == "mention" else f" ({_days(fact.event_time)})"
+    label = "correction" if fact.origin == "user" else "fact"
+    return _indented(f"[{fact.said_at:%Y-%m-%d %H:%M}, {label}] {fact.text}{when}")
+
+
+def _days(interval: Interval) -> str:
+    pattern = {"year": "%Y", "month": "%Y-%m", "minute": "%Y-%m-%d %H:%M"}.get(interval.precision, "%Y-%m-%d")
+    return " to ".join(dict.fromkeys(f"{moment:{pattern}}" for moment in (interval.start, interval.end)))
+
+
+def _indented(line: str) -> str:
+    return "\n  ".join(line.splitlines())
+
+
+def _cost(line: str) -> int:
+    """With its line break, and rounded up, so that the lines' costs never sum to less than the whole's."""
+    return estimate_tokens(f"{line}\n ")
