@@ -1,0 +1,134 @@
+"""A fact as a model states it, and the checks that it must pass to be stored."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from memstream.agents.formation import claims, dates
+from memstream.agents.formation.generative.listing import asks, numbered, one_line
+from memstream.core.ids import digest
+from memstream.core.records import Anchors, Fact, FactOrigin, Turn
+from memstream.core.time import Interval
+from memstream.storage.lexical_terms import terms, words
+
+# Not tuned. A faithful paraphrase keeps the names and nouns, and an invention keeps almost nothing.
+MIN_SUPPORT = 1 / 3
+_UNDATED_FORESIGHT = timedelta(days=30)
+_THE_SPEAKER = {"", "i", "me", "we", "user", "the user", "speaker", "the speaker"}
+
+
+class When(BaseModel):
+    words: str
+    english: str
+
+
+class Statement(BaseModel):
+    turns: list[int] = Field(json_schema_extra={"maxItems": 3})
+    subject: str
+    text: str
+    when: When | None = None
+    kind: Literal["fact", "foresight"] = Field(default_factory=lambda: "fact")
+
+
+def coverage(text: str, source: str, ignoring: str = "") -> float:
+    """The share of `text`'s content words that `source` holds."""
+    wanted = set(terms(text)) - set(terms(ignoring))
+    return len(wanted & set(terms(source))) / len(wanted) if wanted else 0.0
+
+
+def mentions(text: str, name: str) -> bool:
+    wanted = set(words(name))
+    return bool(wanted) and wanted <= set(words(text))
+
+
+def sources(numbers: Sequence[int], shown: Sequence[Turn]) -> list[Turn]:
+    """The cited turns that can bear witness: a user's, and an assistant's question that one answers."""
+    cited = numbered(range(len(shown)), numbers)
+    own = [index for index in cited if shown[index].role == "user"]
+    return [shown[index] for index in cited if index in own or (index + 1 in own and asks(shown[index]))]
+
+
+def ground(
+    statement: Statement, shown: Sequence[Turn], anchors: Anchors, origin: FactOrigin, known: str = ""
+) -> Fact | None:
+    """None unless real turns of a user's, with what is `known` already, bear the statement out."""
+    cited = sources(statement.turns, shown)
+    text = one_line(statement.text)
+    if not cited or not (subject := _subject(statement.subject, cited, shown)):
+        return None
+    said = " ".join(turn.text for turn in cited)
+    names = " ".join({subject, *(turn.who for turn in shown)})
+    if not coverage(text, said, names) or coverage(text, f"{said} {known}", names) < MIN_SUPPORT:
+        return None
+    said_at = cited[-1].said_at
+    event_time = _event_time(statement, cited) or Interval.mentioned_at(said_at)
+    claim = claims.identify(text, subject)
+    turn_ids = tuple(dict.fromkeys(turn.id for turn in cited))
+    ends = event_time.end if event_time.end > said_at else said_at + _UNDATED_FORESIGHT
+    # A plan cannot lie wholly in the past.
+    ahead = statement.kind == "foresight" and event_time.end >= said_at
+    return Fact(
+        id=digest("generative", turn_ids, subject, text),
+        text=text,
+        subject=subject,
+        turn_ids=turn_ids,
+        lineage=tuple(dict.fromkeys(turn.id for turn in shown)),
+        said_at=said_at,
+        event_time=event_time,
+        slot=claim.slot,
+        value=claim.value,
+        negated=claim.negated,
+        attribute=claim.attribute,
+        kind="foresight" if ahead else "fact",
+        expires_at=ends if ahead else None,
+        origin=origin,
+        anchors=_narrowed(anchors, text, subject),
+        salience=max(turn.salience for turn in cited),
+    )
+
+
+def _subject(stated: str, cited: Sequence[Turn], shown: Sequence[Turn]) -> str | None:
+    """Small models file one speaker's words under the other, so a participant must speak or be named."""
+    name = one_line(stated)
+    if name.casefold() in _THE_SPEAKER:
+        return cited[-1].who
+    participant = next((turn for turn in shown if turn.who.casefold() == name.casefold()), None)
+    if participant is None:
+        return name if mentions(" ".join(turn.indexed_text() for turn in shown), name) else None
+    present = any(turn.who == participant.who or mentions(turn.text, participant.who) for turn in cited)
+    return participant.who if present and participant.role == "user" else None
+
+
+def _event_time(statement: Statement, cited: Sequence[Turn]) -> Interval | None:
+    """The model only points at the words. The calendar work is ours, in the speaker's offset."""
+    pointed = f"{statement.when.words if statement.when else ''}\n{statement.text}"
+    for turn in reversed(cited):
+        found = [
+            mention
+            for mention in dates.resolve(turn.text, turn.said_at)
+            if mentions(pointed, turn.text[mention.start : mention.end])
+        ]
+        if not found and statement.when and mentions(turn.text, statement.when.words):
+            found = [
+                mention
+                for mention in dates.resolve(turn.text, turn.said_at)
+                if mentions(turn.text[mention.start : mention.end], statement.when.words)
+            ] or dates.resolve(statement.when.english, turn.said_at)
+        if found:
+            return found[0].interval
+    return None
+
+
+def _narrowed(anchors: Anchors, text: str, subject: str) -> Anchors:
+    def named(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in names if name == subject or mentions(text, name))
+
+    return Anchors(
+        session=anchors.session,
+        participants=named(anchors.participants),
+        locations=named(anchors.locations),
+        entities=named(anchors.entities),
+        topics=anchors.topics,
+    )
