@@ -6,12 +6,13 @@ from memstream.agents.answering.pages import is_live
 from memstream.agents.answering.reading import Reading
 from memstream.agents.models.kv.folder import Folder, Key
 from memstream.agents.models.language import Models
-from memstream.core.errors import ConfigurationError
+from memstream.core.errors import ConfigurationError, has_extra, require_extra
 from memstream.core.settings import Settings
 from memstream.storage.space import Space
 from memstream.storage.store import RecordStore
 
 KV_FOLDER = "kv"
+CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 class Assistant:
@@ -47,4 +48,16 @@ class Assistant:
 
 def load_assistant(settings: Settings, models: Models) -> Assistant:
     """Loads no model: the first read does."""
-    return Assistant(settings)
+    from memstream.agents.answering.kv_assistant import KvAssistant
+    from memstream.agents.answering.text_assistant import TextAssistant
+
+    chosen, general = settings.answering.assistant_model, models.get("assistant")
+    if not settings.answering.assistants:
+        return Assistant(settings)
+    if general and general.remote and not chosen:
+        return TextAssistant(settings, general)
+    if chosen:
+        require_extra("local", f"The assistant {chosen}")
+    elif not has_extra("local"):
+        return Assistant(settings)
+    return KvAssistant(settings, chosen or (general.name if general else CPU_MODEL))
