@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import IO
 
 from memstream.core import limits
+from memstream.core.ids import digest
 from memstream.readers.entries import Said
 from memstream.readers.sources import Source
 
@@ -22,7 +23,8 @@ def read_text(file: IO[str], source: Source) -> Iterator[Said]:
     name = source.file_name[-200:] if source.format else source.conversation
     for number, part in enumerate(_parts(text), 1):
         turn_id = name if number == 1 else f"{name}#{number}"
-        yield Said(source.name, {"kind": "document", "id": turn_id, "title": title, "text": part})
+        fields = {"kind": "document", "id": turn_id, "title": title, "text": part}
+        yield Said(source.name, fields, spare_id=f"{turn_id}@{digest(source.identity, length=8)}")
 
 
 def _parts(text: str) -> Iterator[str]:

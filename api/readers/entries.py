@@ -14,6 +14,7 @@ class Said:
     where: str
     fields: dict[str, Any]
     verbatim: bool = False  # already a valid turn, to be stored exactly as it is
+    spare_id: str | None = None  # for a document whose file name another file has taken
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Entry:
     turn: NewTurn
     space: str | None  # None where the file names none
     named_conversation: bool  # False where the conversation was made up from the file's path
+    spare_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,11 @@ class Problem:
 
     def __str__(self) -> str:
         return f"{self.where}: {self.cause}"
+
+
+@dataclass(frozen=True, slots=True)
+class Notice(Problem):
+    """Worth telling, and no failure."""
 
 
 Found = Said | Steering | Skipped | Problem

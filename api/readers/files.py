@@ -16,7 +16,7 @@ from memstream.core.fields import Name, refusing
 from memstream.core.ids import digest
 from memstream.core.inputs import NewTurn
 from memstream.readers.documents import read_text
-from memstream.readers.entries import Entry, Found, Problem, Said, Skipped, Steering
+from memstream.readers.entries import Entry, Found, Notice, Problem, Said, Skipped, Steering
 from memstream.readers.json_values import read_document, read_lines
 from memstream.readers.messages import turn_of
 from memstream.readers.shapes import messages_in
@@ -50,7 +50,8 @@ class FileReader:
                 seen.execute("CREATE TABLE seen (key TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID")
                 seen.execute("CREATE TABLE ids (key TEXT PRIMARY KEY, who TEXT) WITHOUT ROWID")
                 for found in self._find(text):
-                    self.bytes_read, empty = text.buffer.tell(), False
+                    self.bytes_read = text.buffer.tell()
+                    empty = empty and isinstance(found, Notice)
                     if not isinstance(found, Said):
                         yield found
                         continue
@@ -127,7 +128,7 @@ class FileReader:
                     f"id: {turn.id!r:.60} is also the id of another speaker's turn: "
                     "give each turn its own id, or none"
                 )
-        return Entry(said.where, turn, space, named_conversation=named is not None)
+        return Entry(said.where, turn, space, named is not None, said.spare_id)
 
     def _nearest_time(self, fields: dict[str, Any]) -> object:
         """A turn with no time stays beside its neighbours, instead of moving to the day of the import."""

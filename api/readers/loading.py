@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
@@ -9,7 +10,7 @@ from pydantic import BaseModel, Field
 from memstream.core.errors import InvalidInput, TurnRefused
 from memstream.core.inputs import NewTurn
 from memstream.core.results import Receipt
-from memstream.readers.entries import Entry, Problem, Skipped, Steering
+from memstream.readers.entries import Entry, Notice, Problem, Skipped, Steering
 from memstream.readers.files import FileReader
 from memstream.readers.steering import replay
 
@@ -82,7 +83,7 @@ class Loader:
                 self.send()
 
     def report(self, problem: Problem) -> None:
-        self.summary.problems += 1
+        self.summary.problems += not isinstance(problem, Notice)
         self._on_problem(problem)
 
     def send(self) -> None:
@@ -115,14 +116,19 @@ class Loader:
 
     def _news(self, space: str, entries: list[Entry]) -> list[tuple[Entry, bool]]:
         """The entries that would change something, each with whether it is an edit."""
-        ids = [str(entry.turn.id) for entry in entries]
+        ids = [name for entry in entries for name in (entry.turn.id, entry.spare_id) if name]
         held = {
             turn.turn_id: (turn.conversation, turn.text, turn.revision)
             for turn in self._memory.turns(space, ids, tenant=self._tenant)
         }
         news = []
-        for turn_id, entry in zip(ids, entries, strict=True):
+        for entry in entries:
             turn = entry.turn
+            holder = held.get(str(turn.id))
+            taken = holder and holder[0] != turn.conversation and holder[1] != turn.text
+            if entry.spare_id and (taken or entry.spare_id in held):
+                turn = turn.model_copy(update={"id": entry.spare_id})
+            turn_id = str(turn.id)
             conversation, text, revision = held.get(turn_id, (turn.conversation, None, 0))
             # A file that was moved or copied makes up another name for its conversation.
             at_home = conversation == turn.conversation or not entry.named_conversation
@@ -136,7 +142,7 @@ class Loader:
                 self.report(Problem(entry.where, cause))
             else:
                 held[turn_id] = (str(conversation), turn.text, turn.revision or revision)
-                news.append((entry, text is not None))
+                news.append((replace(entry, turn=turn), text is not None))
         return news
 
     def _add(

@@ -17,7 +17,8 @@ Message = str | Mapping[str, Any] | BaseModel
 
 Messages = Message | Iterable[Message]
 
-_SPOKEN_PARTS = {"text", "inputtext", "outputtext"}
+_TEXT_PARTS = ("text", "input_text", "output_text")
+_UNSPOKEN_PARTS = re.compile("think|reason|summary|tool")
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d")
 _CALL_KEYS = ("tool_calls", "function_call", "refusal", "audio")
 _UNSPOKEN_ITEMS = {
@@ -112,7 +113,10 @@ def spoken_text(parts: Iterable[object]) -> str:
         if isinstance(part, BaseModel):
             part = part.model_dump()
         if isinstance(part, Mapping):
-            if names.plain(str(part.get("type", "text"))) not in _SPOKEN_PARTS or part.get("text") is None:
+            kind = str(part.get("type")).lower()
+            if part.get("text") is None and kind in _TEXT_PARTS:
+                raise InvalidInput("content: a text part has no `text`")
+            if part.get("text") is None or part.get("thought") or _UNSPOKEN_PARTS.search(kind):
                 continue
             part = part["text"]
         if not isinstance(part, str):

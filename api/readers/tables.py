@@ -10,7 +10,7 @@ from typing import IO, Any
 from memstream.core import limits
 from memstream.core.errors import InvalidInput
 from memstream.readers import names
-from memstream.readers.entries import Problem
+from memstream.readers.entries import Notice, Problem
 from memstream.readers.json_values import Value
 
 _SEPARATORS = ",;\t|"
@@ -21,6 +21,9 @@ def read_table(text: IO[str], name: str) -> Iterator[Value | Problem]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_BYTES))
     head = list(islice(text, _HEADER_WITHIN_LINES))
     above, separator, header = _header(head)
+    known = {column for columns in names.match(header).values() for column in columns}
+    if unknown := [repr(column) for column in header if column and column not in known]:
+        yield Notice(f"{name}:{above + 1}", f"note: these columns are not read: {', '.join(unknown)}")
     for number, cells in _rows(chain(head[above + 1 :], text), separator, above + 2):
         where = f"{name}:{number}"
         if cells is None:

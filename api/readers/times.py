@@ -13,6 +13,8 @@ DateOrder = Literal["dmy", "mdy"]
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _YEAR_FIRST = re.compile(r"(?<![\d:])(\d{4})[./-] ?(\d\d?)[./-] ?(\d\d?)(?!\d)\.?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]| ) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])\.?")
+_WORD = re.compile(r"[A-Za-z]{3}|[^\W\x00-\x7f]")
+_COMPACT_ISO = re.compile(r"\d{8}[T ]\d\d")
 _SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no offset)
 _EPOCH_SECONDS = range(10**8, 10**10)  # 1973 to 2286
@@ -51,8 +53,11 @@ class Clock:
                 day, month = month, day
             if len(found[4]) == 2:
                 year += 2000 if year < 69 else 1900  # POSIX's rule
-        else:
+        elif _WORD.search(text) or _COMPACT_ISO.match(text):
             return _spelled(text)
+        else:
+            # dateparser finds a date in almost any three numbers, such as a spreadsheet's 1.72E+12.
+            raise ValueError
         date = datetime(year, month, day).date()  # noqa: DTZ001 (only checks that the day exists)
         rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
         try:
