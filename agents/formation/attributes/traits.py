@@ -1,0 +1,103 @@
+"""The rest of a profile: details that have one value, and lasting things that may have many."""
+
+import re
+
+from memstream.agents.formation.attributes.reading import Reading, Statement, rule
+from memstream.agents.formation.english.names import leading_name
+from memstream.agents.formation.english.sentences import revealed
+from memstream.agents.formation.english.verbs import is_past
+from memstream.agents.formation.english.words import ADVERBS, folded, stem, word_set
+from memstream.core.ids import digest
+
+_PET = r"(?:dog|pupp(?:y|ie)|pup|cat|kitten|rabbit|bunn(?:y|ie)|hamster|guinea pig|parrot|budgie|bird|fish|goldfish|turtle|tortoise|snake|lizard|gecko|horse|ferret|rat|pet)s?"
+_KIN = r"(?:sons?|daughters?|kids?|child(?:ren)?|bab(?:y|ies)|twins|brothers?|sisters?|siblings?|grand\w+|nieces?|nephews?)"
+_NAME = rule(
+    r"(?:my (?:first |full )?name is|(?:you can |please |everyone |people )?calls? me|I go by|I am called|I changed my name to) (?:now |actually )?"
+)
+_AGE = rule(r"(?:be|turned) (\d{1,3})(?: years? old\b|$|(?= (?:now|today|yesterday|last|this)\b))")
+_ORIGIN = rule(r"(?:be (?:originally )?from|come from|grew up in|was (?:born and )?(?:born|raised) in) ")
+_MY_DETAIL = rule(
+    r"my (?:new |current |all-time |absolute )?(?:favou?rite (?P<kind>[\w -]{2,30}?)|(?P<detail>birthday|e-?mail(?: address)?|(?:phone|mobile) number"
+    r"|time ?zone|blood type|shoe size|major|pronouns|native language|manager|boss(?= is (?-i:[A-Z])))) (?:is|are) (?:now )?(?P<not>no longer |not )?(?P<value>.+)"
+)
+_IS_FAVOURITE = rule(
+    r"(?P<value>.{2,40}?) (?:is|are) (?:now )?(?P<not>no longer |not )?my (?:new )?favou?rite (?P<kind>\w+(?: \w+)??)(?: now| any ?more| these days)?$(?P<detail>)"
+)
+_LASTING = {
+    "health": rule(
+        r"be (?:\w+ )?(?:allergic|intolerant|diabetic|asthmatic|coeliac|celiac|colou?r.?blind|deaf|blind|dyslexic|autistic)\b|have (?:an? )?(?:\w+ ){0,2}(?:allerg|intolerance|diabetes|asthma|adhd|epilepsy|arthritis|migraines)|(?:was|be|got) diagnosed|smok(?:e|ing)\b"
+    ),
+    "diet": rule(
+        r"(?:be|went|gone|became|become) (?:an? )?(?:strict )?(?:vegan|vegetarian|pescatarian|teetotal|(?:gluten|dairy).free)|(?:eat|drink|eating|drinking) |keep (?:kosher|halal)"
+    ),
+    "pet": rule(
+        rf"(?:have|own|keep|adopted|rescued|got) (?:[\w-]+ ){{0,4}}{_PET}\b(?! (?:food|bed|toy|allergy|peeve|project|tank))"
+    ),
+    "family": rule(
+        rf"have (?:[\w-]+ ){{1,3}}{_KIN}\b|be (?:an?|the) (?:\w+ )?(?:mother|father|mum|mom|dad|parent|grand\w+|only child)\b"
+    ),
+    "language": rule(r"speak (?!to|with|up|at|about|for)|be fluent in"),
+    "education": rule(
+        r"(?:study|be studying|graduated|majored|be majoring)\b|be an? (?:\w+ ){0,2}student|have an? (?:\w+ )?(?:degree|phd|master)"
+    ),
+    "hobby": rule(r"(?:play|playing|collect|practi[sc]e|volunteer) (?!it|a |with|that|this)"),
+    "possession": rule(r"(?:own|drive) (?:an?|two|three) "),
+}
+_MY_PET = rule(rf"(?:my|our) (?:\w+ )?{_PET}(?:'s name is| is (?:called|named))")
+_IGNORED = (ADVERBS - {"here", "there"}) | word_set("a an the any longer")
+_CHANGE_WORDS = rule(r"\b(?:any more|these days|at all|right now|at the moment)\b")
+_LATELY = rule(r" (?:last \w+|this \w+|yesterday|\w+ \w+ ago|in (?:\d{4}|(?-i:[A-Z])\w+)|for good)\b.*")
+
+
+def read(statement: Statement) -> Reading | None:
+    text, predicate = statement.text, statement.predicate
+    if match := _NAME.match(text):
+        name, rest = leading_name(text[match.end() :])
+        if name and (not name.islower() or ("name" in match[0] and not rest)):
+            return Reading("name", {"name": folded(name)}, key="" if "name" in match[0] else "called")
+    if match := _MY_DETAIL.match(text) or _IS_FAVOURITE.match(text):
+        value = [
+            word
+            for word in folded(revealed(re.split(r",| (?:because|since|but|not) ", match["value"])[0]))
+            if word not in _IGNORED
+        ]
+        if (
+            value
+            and value[0]
+            not in ("it", "that", "this", "when", "how", "coming", "next", "tomorrow", "today", "in")
+            and match["kind"] not in ("part", "thing", "one", "memory", "moment")
+        ):
+            key = " ".join(map(stem, folded(match["kind"] or match["detail"]))).replace("colour", "color")
+            return Reading(
+                "favourite" if match["kind"] else "detail", {"value": value}, bool(match["not"]), key
+            )
+    if predicate and not predicate.denied:
+        if match := _AGE.match(predicate.text):
+            return Reading("age", {"years": [match[1]]})
+    return None
+
+
+def read_plainly(statement: Statement) -> Reading:
+    """Any statement, in a slot of its own, where only its repeat or its denial can meet it."""
+    predicate = statement.predicate
+    if not predicate:
+        words, attribute, denied = (
+            folded(revealed(statement.text)),
+            "pet" if _MY_PET.match(statement.text) else None,
+            False,
+        )
+    else:
+        text, denied = _CHANGE_WORDS.sub("", predicate.text), predicate.denied
+        attribute = (
+            "origin"
+            if _ORIGIN.match(text)
+            else next((name for name, says in _LASTING.items() if says.match(text)), None)
+        )
+        if attribute == "diet":
+            text = re.sub(r"^(?:went|gone|became|become) ", "be ", _LATELY.sub("", text))
+        text = _LATELY.sub("", text) if predicate.former else text
+        words = [word for word in folded(revealed(f"{predicate.companion} {text}")) if word not in _IGNORED]
+        if denied and words and is_past(words[0]):
+            words, denied = ["not", *words], False
+    key = " ".join(map(stem, words)) or statement.text
+    return Reading(attribute, {digest(key, length=12): [key]}, denied, f"plain {key}")

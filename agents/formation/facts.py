@@ -1,0 +1,125 @@
+"""The facts in one turn. They depend on that turn alone, so no order of arrival can change them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from memstream.agents.formation import dates, foresight, worth
+from memstream.agents.formation.anchors import anchors_of
+from memstream.agents.formation.attributes import likes, partner, traits
+from memstream.agents.formation.attributes.reading import Reading, Statement
+from memstream.agents.formation.claims import claim_of, recognise, statement_of
+from memstream.agents.formation.english.clauses import asserted
+from memstream.agents.formation.english.periods import describe
+from memstream.agents.formation.english.person import in_third_person
+from memstream.agents.formation.english.sentences import revealed
+from memstream.agents.formation.english.verbs import is_past
+from memstream.core.ids import digest
+from memstream.core.records import Fact, Turn
+from memstream.core.time import Interval
+
+# Each fact is embedded, so a turn gives only its best. What a profile needs is outside this ration.
+_PLAIN_FACTS = 2
+_CHARS_FOR_ANOTHER = 300
+_MOST_FACTS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class _Candidate:
+    text: str  # in the first person
+    reading: Reading
+    mentions: list[dates.DateMention]
+    expires_at: datetime | None
+    salience: float
+
+
+def facts_in(turn: Turn, session: Interval | None = None) -> list[Fact]:
+    if turn.role != "user" or turn.kind != "turn":
+        return []
+    candidates = list({candidate.text: candidate for candidate in _candidates(turn)}.values())
+    ranked = sorted(range(len(candidates)), key=lambda index: -candidates[index].salience)
+    ration = _PLAIN_FACTS + len(turn.text) // _CHARS_FOR_ANOTHER
+    essential = [index for index in ranked if candidates[index].salience >= worth.ESSENTIAL]
+    chosen = ranked[: min(len(essential) + ration, _MOST_FACTS)]
+    # Ids sort in the order of their clauses, which is how the ledger orders the facts of one turn.
+    source = digest(turn.id, turn.text, turn.who, turn.said_at.isoformat(), length=20) if chosen else ""
+    return [
+        _fact(f"{source}{number:04x}", candidates[index], turn, session)
+        for number, index in enumerate(sorted(chosen))
+    ]
+
+
+def _candidates(turn: Turn) -> Iterator[_Candidate]:
+    previous = Statement("", None)
+    attribute = None
+    for clause in asserted(turn.text):
+        whole = statement_of(likes.with_thing_named(clause.text, previous), attribute)
+        previous, attribute = whole, None
+        for text in likes.one_by_one(whole):
+            statement = whole if text == whole.text else statement_of(text)
+            if candidate := _candidate(statement, clause.requested, turn):
+                attribute = candidate.reading.attribute or candidate.reading.key
+                yield candidate
+        if attribute != "partner" and (aside := partner.named_in_passing(whole.text)):
+            yield from filter(None, [_candidate(statement_of(aside), False, turn)])
+
+
+def _candidate(statement: Statement, requested: bool, turn: Turn) -> _Candidate | None:
+    reading = recognise(statement)
+    if not reading and not requested and not worth.may_be_a_fact(statement):
+        return None
+    mentions = dates.resolve(statement.text, turn.said_at)
+    when = mentions[0].interval if mentions else None
+    expires_at = foresight.expiry(statement, when, turn.said_at)
+    if reading and not (when and when.start > turn.said_at and reading.attribute != "detail"):
+        expires_at = None
+    else:
+        reading = traits.read_plainly(statement)
+        happened = statement.predicate and is_past(statement.predicate.text.partition(" ")[0])
+        if expires_at or ((when or happened) and not reading.attribute and not reading.negated):
+            # The same words on another day tell of another event.
+            day = when.start.date() if when else turn.said_at.date()
+            reading = replace(reading, key=f"{reading.key} {day}", attribute=None)
+    salience = worth.salience(
+        statement, reading, dated=bool(when), foreseen=bool(expires_at), requested=requested
+    )
+    return _Candidate(statement.text, reading, mentions, expires_at, salience) if salience else None
+
+
+def _fact(fact_id: str, candidate: _Candidate, turn: Turn, session: Interval | None) -> Fact:
+    claim = claim_of(candidate.reading, turn.who)
+    return Fact(
+        id=fact_id,
+        text=_told(candidate, turn.who),
+        subject=turn.who,
+        turn_ids=(turn.id,),
+        lineage=(turn.id,),
+        said_at=turn.said_at,
+        event_time=candidate.mentions[0].interval
+        if candidate.mentions
+        else Interval.mentioned_at(turn.said_at),
+        slot=claim.slot,
+        value=claim.value,
+        negated=claim.negated,
+        attribute=claim.attribute,
+        kind="foresight" if candidate.expires_at else "fact",
+        anchors=anchors_of([revealed(candidate.text)], [turn.who], session),
+        salience=candidate.salience,
+        expires_at=candidate.expires_at,
+    )
+
+
+def _told(candidate: _Candidate, who: str) -> str:
+    """In the third person, with the date beside each phrase like "yesterday", so that it stays true."""
+    text = candidate.text
+    for mention in reversed(candidate.mentions):
+        if not re.search(r"\d{4}", text[mention.start : mention.end]):
+            end = mention.end + len(
+                re.match(r"(?:'s \w+| (?:morning|afternoon|evening|night)\b)?", text[mention.end :])[0]
+            )  # type: ignore[index]
+            text = f"{text[:end]} ({describe(mention.interval)}){text[end:]}"
+    told = in_third_person(text, who)
+    if told[1:] == text[1:] and not worth.is_english(text):
+        return f"{in_third_person('I said', who)}: {revealed(text)}"
+    return revealed(told) + "."
