@@ -1,0 +1,96 @@
+"""Request bodies: the arguments of `Memory`'s methods, by name."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+
+from memstream.core import limits
+from memstream.core.fields import Moment, Name, Names, Seconds, Text
+from memstream.core.inputs import Effort, Inquiry, NewTurn
+from memstream.core.results import Erasure, MemoryKind, Receipt
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    tenant: Name | None = Field(None, description="With an API key, leave it out: the key names the tenant.")
+
+
+class Waiting(Body):
+    timeout: Seconds | None = Field(None, description="Seconds. Unset, the server's own.")
+
+
+class InSpace(Body):
+    space: Name
+
+
+class Add(InSpace):
+    # Memory.add checks them, so that a message is read the same way by every route.
+    turns: Annotated[
+        list[SkipValidation[NewTurn | dict[str, Any] | str]], Field(max_length=limits.MAX_BATCH_TURNS)
+    ] = Field(
+        description="Turns, documents, plain strings, or messages in OpenAI's or Anthropic's shape.",
+        examples=[[{"speaker": "Ana", "text": "I moved to Porto last week."}]],
+    )
+
+
+class Flush(InSpace, Waiting):
+    pass
+
+
+class Wait(Waiting):
+    space: Name | None = None
+    receipt: Receipt | Erasure = Field(description="What `add` or `forget` returned.")
+
+
+class Recall(Inquiry, InSpace, Waiting):
+    after: Receipt | None = Field(None, description="What `add` returned, to read that write.")
+
+
+class Ask(Recall):
+    effort: Effort = "thorough"
+
+
+class Forget(Waiting):
+    space: Name | None = Field(description="With `everything`, null erases the whole tenant.")
+    turn_ids: Names | None = None
+    conversation: Name | None = None
+    everything: bool = Field(False, strict=True)
+    wait: bool = True
+
+
+class Status(Body):
+    space: Name | None = None
+
+
+class Turns(InSpace):
+    ids: Names
+    after: Receipt | None = None
+
+
+class Profile(InSpace):
+    participant: Name | None = None
+    now: Moment | None = None
+
+
+class Memories(InSpace):
+    kind: MemoryKind = "fact"
+    cursor: Name | None = None
+    limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
+
+
+class History(InSpace):
+    fact_id: Name
+
+
+class Explain(InSpace):
+    id: Name = Field(description="A turn's or a fact's.")
+
+
+class Retract(InSpace, Waiting):
+    fact_id: Name
+    at: Moment | None = Field(None, description="What is said after this counts as news. Unset, now.")
+
+
+class Correct(Retract):
+    text: Text

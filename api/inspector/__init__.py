@@ -1,0 +1,1 @@
+"""The page that shows what a memory holds. Plain files: there is nothing to build."""

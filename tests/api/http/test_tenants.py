@@ -1,0 +1,60 @@
+"""Every route, called with another tenant's key and with all that the other tenant's replies hold."""
+
+from memstream.http.routes import router
+
+
+def calls(acme):
+    turn = {
+        "id": "t1",
+        "conversation": "c",
+        "speaker": "Ivo",
+        "text": "I work at Clockwise, restoring clocks.",
+    }
+    receipt = acme("add", space="shared", turns=[turn, turn | {"conversation": "clocks"}])
+    acme("add", space="clocks", turns=[{"id": "t2", "text": "More clocks."}])
+    erasure = acme("forget", space="clocks", turn_ids=["t2"])
+    acme("flush", space="shared")
+    fact_id = acme("memories", space="shared")["items"][0]["id"]
+    bodies = [
+        ("recall", {"question": "Where does Ivo work?", "after": receipt, "signals": True}),
+        ("ask", {"question": "Where does Ivo work?"}),
+        ("chat", {"message": "Where does Ivo work?"}),
+        ("wait", {"receipt": receipt}),
+        ("wait", {"receipt": erasure | {"done": False, "turns": 0}, "timeout": 0.3}),
+        ("status", {}),
+        ("status", {"space": None}),
+        ("turns", {"ids": ["t1"]}),
+        ("profile", {}),
+        *(("memories", {"kind": kind}) for kind in ("fact", "episode", "scene", "turn")),
+        ("history", {"fact_id": fact_id}),
+        ("explain", {"id": fact_id}),
+        ("explain", {"id": "t1"}),
+        ("export", {}),
+        ("correct", {"fact_id": fact_id, "text": "Ivo works at Hive."}),
+        ("retract", {"fact_id": fact_id}),
+        ("add", {"turns": [turn | {"text": "I keep bees."}]}),
+        ("flush", {}),
+        ("forget", {"turn_ids": ["t1"]}),
+        ("forget", {"conversation": "c"}),
+        ("forget", {"everything": True}),
+        ("forget", {"space": None, "everything": True}),
+    ]
+    assert {route for route, _ in bodies} == {route.name for route in router.routes}
+    return [(route, {"space": "shared"} | body) for route, body in bodies]
+
+
+def test_no_route_shows_or_changes_another_tenants_memory(acme, rival):
+    attempts = calls(acme)
+    rival("add", space="shared", turns=[{"speaker": "Ivo", "text": "I work at Hive."}])
+    before = acme("export", space="shared")
+
+    for route, body in attempts:
+        assert rival.refusal(route, tenant="acme", **body) == (403, "forbidden")
+        response = rival.send_to(route, **body)
+        assert "clock" not in response.text.lower(), route
+        assert response.status_code != 500, route
+        if route == "wait":
+            assert response.status_code != 409 and not response.json().get("turns")
+
+    assert acme("export", space="shared") == before
+    assert "Clockwise" in str(before)
