@@ -1,0 +1,1 @@
+"""The cluster deployment: clients and workers on Apache Kafka."""

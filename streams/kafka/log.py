@@ -1,0 +1,122 @@
+"""Publishing to Kafka."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
+
+from memstream.core.settings.kafka import KafkaSettings
+from memstream.streams.kafka.connection import (
+    MAX_MESSAGE_BYTES,
+    client_options,
+    close_consumer,
+    open_consumer,
+    reaching,
+)
+from memstream.streams.kafka.topics import Topics
+from memstream.streams.log import Message
+from memstream.streams.topology import TURNS
+
+_MESSAGES_PER_WAIT = 2000  # `outage_timeout` bounds the delivery of this many, whatever the size of a call
+# An idempotent producer has one batch in flight for each partition, and the default of 16 kB is 50 turns.
+_BATCH_BYTES = 512 * 1024
+
+
+class KafkaLog:
+    """Connects on first use, and again after a failure."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self._kafka = kafka
+        self._topics = Topics(kafka)
+        self._connecting = asyncio.Lock()
+        self._producer: Any = None
+        self._prober: Any = None
+
+    @property
+    def id(self) -> str:
+        return self._kafka.topic_prefix + TURNS
+
+    async def publish(self, messages: Sequence[Message]) -> list[tuple[int, int]]:
+        positions = []
+        for start in range(0, len(messages), _MESSAGES_PER_WAIT):
+            positions += await self._deliver(messages[start : start + _MESSAGES_PER_WAIT])
+        return positions
+
+    async def end_offsets(self) -> dict[int, int]:
+        async with reaching(self._kafka, f"read the end offsets of {self.id}"):
+            async with self._connecting:
+                # An erasure must cover the records of a transaction that is still open.
+                self._prober = self._prober or await open_consumer(
+                    self._kafka, isolation_level="read_uncommitted"
+                )
+            # Asked afresh, because an erasure must also cover a partition that was just added.
+            cluster = await self._prober._client.fetch_all_metadata()
+            partitions = cluster.partitions_for_topic(self.id)
+            if not partitions:
+                raise errors.UnknownTopicOrPartitionError(self.id)
+            ends = await self._prober.end_offsets([TopicPartition(self.id, number) for number in partitions])
+        return {partition.partition: end for partition, end in ends.items()}
+
+    async def expire(self, ends: dict[int, int]) -> datetime:
+        """Removes nothing: a partition also holds other spaces' records, which a restore replays."""
+        return await self._topics.last_expiry()
+
+    async def close(self) -> None:
+        if self._producer:
+            await self._retire(self._producer)
+        if self._prober:
+            prober, self._prober = self._prober, None
+            await close_consumer(prober)
+
+    async def _deliver(self, messages: Sequence[Message]) -> list[tuple[int, int]]:
+        prefix = self._kafka.topic_prefix
+        producer = None
+        deliveries = []
+        try:
+            async with reaching(self._kafka, f"publish to {prefix}{messages[0].topic}"):
+                producer = await self._connected()
+                for message in messages:
+                    value, key = message.event.encode(), message.key.encode()
+                    deliveries.append(await producer.send(prefix + message.topic, value, key))
+                return [(sent.partition, sent.offset) for sent in await asyncio.gather(*deliveries)]
+        except Exception:
+            for delivery in deliveries:
+                delivery.cancel()
+            if producer and deliveries:
+                await self._retire(producer)
+            raise
+
+    async def _connected(self) -> Any:
+        async with self._connecting:
+            if self._producer is None:
+                producer = AIOKafkaProducer(
+                    acks="all",
+                    enable_idempotence=True,
+                    max_batch_size=_BATCH_BYTES,
+                    max_request_size=MAX_MESSAGE_BYTES,
+                    **client_options(self._kafka),
+                )
+                try:
+                    await producer.start()
+                except BaseException:
+                    await _abandon(producer)
+                    raise
+                self._producer = producer
+            return self._producer
+
+    async def _retire(self, producer: Any) -> None:
+        """After a failure its sequence numbers have a gap, and it would go on sending what was refused."""
+        if producer is self._producer:
+            self._producer = None
+            await asyncio.wait([asyncio.create_task(producer.flush())], timeout=1)
+            await _abandon(producer)
+
+
+async def _abandon(producer: Any) -> None:
+    # `stop` alone delivers what is queued, however long the broker stays away.
+    await producer.client.close()
+    await producer._sender.close()
+    producer._message_accumulator.fail_all(errors.ProducerClosed())
+    await producer.stop()

@@ -1,0 +1,45 @@
+"""Opens a cluster's stores and models in this process."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from memstream.core.errors import ConfigurationError
+from memstream.core.settings import Settings
+from memstream.streams.embedded.folder import FolderLock
+from memstream.streams.kafka.log import KafkaLog
+from memstream.streams.services import Services
+
+
+def require_shared_stores(settings: Settings, purpose: str) -> None:
+    if not settings.milvus_uri:
+        raise ConfigurationError(
+            f"{purpose} shares its stores with other processes, and Milvus Lite in a data folder serves only "
+            "one: set MEMSTREAM_MILVUS_URI, and MEMSTREAM_DATABASE_URL unless they all use one data folder"
+        )
+
+
+@asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    async with AsyncExitStack() as stack:
+        folder = None if settings.milvus_uri else stack.enter_context(FolderLock(settings.data))
+        log = KafkaLog(settings.kafka)
+        stack.push_async_callback(log.close)
+        services = await asyncio.to_thread(Services, settings, log)
+        stack.push_async_callback(asyncio.to_thread, services.close)
+        await asyncio.to_thread(services.start)
+        await check_offsets(services)
+        if folder and folder.unclean:
+            await asyncio.to_thread(services.check_index)
+        yield services
+
+
+async def check_offsets(services: Services) -> None:
+    """On a topic that began again at 0, old tombstones would drop new turns, and receipts would lie."""
+    marks = await asyncio.to_thread(services.store.progress.watermarks, services.log.id)
+    ends = await services.log.end_offsets()
+    if any(mark > ends.get(partition, 0) for partition, mark in marks.items()):
+        raise ConfigurationError(
+            f"the record store has processed more of {services.log.id} than the topic holds, so it is a new "
+            "topic under an old name: set another MEMSTREAM_KAFKA__TOPIC_PREFIX on every worker and client"
+        )
