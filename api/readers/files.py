@@ -15,6 +15,7 @@ from memstream.core.errors import InvalidInput
 from memstream.core.fields import Name, refusing
 from memstream.core.ids import digest
 from memstream.core.inputs import NewTurn
+from memstream.readers import names
 from memstream.readers.documents import read_text
 from memstream.readers.entries import Entry, Found, Notice, Problem, Said, Skipped, Steering
 from memstream.readers.json_values import read_document, read_lines
@@ -56,7 +57,9 @@ class FileReader:
                         yield found
                         continue
                     try:
-                        yield self._entry(found, seen)
+                        entry = self._entry(found, seen)
+                        yield from _respelling(entry, seen)
+                        yield entry
                     except AmbiguousDate as error:
                         yield Problem(found.where, f"{error}; the rest of the file was not read")
                         return
@@ -95,7 +98,7 @@ class FileReader:
             if isinstance(value, Problem):
                 yield value
             else:
-                yield from messages_in(value.where, value.value, whole_file=one_object and index == 0)
+                yield from messages_in(value, whole_file=one_object and index == 0)
 
     def _spellings(self) -> Iterator[object]:
         with self._source.open() as text:
@@ -135,6 +138,20 @@ class FileReader:
         if self._previous and self._previous.conversation == str(fields["conversation"]):
             return self._previous.said_at
         return self._clock.read(fields["started_at"]) if "started_at" in fields else None
+
+
+def _respelling(entry: Entry, seen: sqlite3.Connection) -> Iterator[Notice]:
+    """`ANA` may be `Ana`, or another account. Only the user knows."""
+    if not (speaker := entry.turn.speaker):
+        return
+    if seen.execute(_COUNT, [digest("speaker", entry.space, speaker)]).fetchone()[0] == 1:
+        key = digest("spelling", entry.space, names.plain(speaker) or speaker)
+        (first,) = seen.execute(_CLAIM, [key, speaker]).fetchone()
+        if first != speaker:
+            cause = (
+                f"note: {speaker!r} and {first!r} are kept as two speakers: if they are one, use one spelling"
+            )
+            yield Notice(entry.where, cause)
 
 
 def _closed(line: str) -> bool:

@@ -2,19 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 from memstream.readers.entries import Problem
 
 _CHUNK_CHARS = 1 << 16
 _NOT_SPACE = re.compile(r"\S")
+_STRING_OR_BRACE = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"|[{}]')
 _DECODER = json.JSONDecoder()
 
 
 class Value(NamedTuple):
     where: str
     value: Any
+    places: Mapping[int, str] = {}  # where each object inside it starts, by `id`, if it spans lines
 
 
 def read_lines(text: IO[str], name: str) -> Iterator[Value | Problem]:
@@ -54,8 +56,32 @@ def read_document(text: IO[str], name: str) -> Iterator[Value | Problem]:
 
 def _cause(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
-        return f"is not valid JSON: {error.msg.removesuffix(' starting at').removesuffix(' at')}"
+        cause = error.msg.removesuffix(" starting at").removesuffix(" at")
+        found = error.doc[error.pos : error.pos + 24].partition("\n")[0]
+        return f"is not valid JSON: {cause}{f' at {found!r}' if found else ''}"
     return "is JSON that is nested too deeply, or holds a number that is too long"
+
+
+def _located(source: str, name: str, first_line: int) -> Value:
+    """The decoder builds objects in the order of their closing braces, and tells no positions."""
+    opened: list[int] = []
+    closed: list[int] = []
+    line, position = first_line, 0
+    for token in _STRING_OR_BRACE.finditer(source):
+        if token[0] == "{":
+            line, position = line + source.count("\n", position, token.start()), token.start()
+            opened.append(line)
+        elif token[0] == "}":
+            closed.append(opened.pop())
+    objects: list[object] = []
+
+    def keep(built: dict[str, Any]) -> object:
+        objects.append(built)
+        return built
+
+    value = json.loads(source, object_hook=keep)
+    places = {id(built): f"{name}:{start}" for built, start in zip(objects, closed, strict=True)}
+    return Value(f"{name}:{first_line}", value, places)
 
 
 class _Window:
@@ -87,9 +113,11 @@ class _Window:
             except json.JSONDecodeError:
                 if not self._grow():
                     raise
-        where = f"{name}:{self.line}{label}"
+        source, line = self._unread[:end], self.line
         self.skip(end)
-        return Value(where, value)
+        if self.line == line:
+            return Value(f"{name}:{line}{label}", value)
+        return _located(source, name, line)
 
     def _grow(self) -> bool:
         more = self._text.read(max(_CHUNK_CHARS, len(self._unread)))

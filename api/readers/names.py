@@ -16,7 +16,8 @@ _FIELDS = {
     "dialogueid dialogid convid channel",
     "speaker": "speaker speakername sender sendername author authorname from name username user who userid",
     "role": "role",
-    "said_at": "saidat timestamp datetime createdat createtime sentat created sent ts date time",
+    "said_at": "saidat timestamp timestampms timestamputc datetime createdat createdon createtime "
+    "createdtime sentat senton senttime postedat messagetime messagedate created sent ts when date time",
     "title": "title",
     "kind": "kind",
     "metadata": "metadata",

@@ -83,6 +83,29 @@ def test_bad_record_is_named_by_its_line_and_the_rest_is_kept(read, line, cause)
     assert problem.startswith("a.jsonl:3: ") and cause in problem
 
 
+@pytest.mark.parametrize("wrap", [lambda said: {"messages": said}, lambda said: [{"id": 1, "turns": said}]])
+def test_bad_message_inside_a_conversation_is_named_by_its_own_line(read, wrap):
+    said = [{"text": 'a {brace" \\', "metadata": {"a": {}}}, {"role": "cook", "text": "b"}, {"text": "}"}]
+    content = json.dumps(wrap(said), indent=1)
+    line = content[: content.index('"role"')].count("\n")
+
+    (problem,) = read("a.json", content).problems
+    assert problem.startswith(f"a.json:{line}: role: 'cook'")
+
+
+def test_syntax_error_shows_what_stands_there(read):
+    assert "Expecting value at '```json'" in read("a.json", "```json\n[]\n```").problems[0]
+
+
+@pytest.mark.parametrize("respelled", ["IVO", "Ivo.", "Ｉｖｏ"])
+def test_speaker_spelled_in_two_ways_is_pointed_out_once(read, respelled):
+    found = read("a.csv", f"speaker,text\nIvo,a\nZoë,b\n{respelled},c\n{respelled},d\n")
+
+    (notice,) = found.notices
+    assert notice.startswith(f"a.csv:4: note: {respelled!r} and 'Ivo' are kept as two speakers")
+    assert (len(found.turns), found.problems) == (4, [])
+
+
 def test_json_array_that_is_cut_short_keeps_its_whole_items(read):
     found = read("a.json", '[\n{"text": "one"},\n{"text": "two"},\n{"text": "thr')
 
