@@ -22,9 +22,24 @@ class TurnRefused(InvalidInput):
 
     code = "turn_refused"
 
+    def __init__(self, message: str, refused: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.refused = refused or {}
+        """Causes, by turn id."""
+
+    @classmethod
+    def of(cls, refused: dict[str, str]) -> "TurnRefused":
+        turn_id, cause = next(iter(refused.items()))
+        more = f" (and {len(refused) - 1} more)" if len(refused) > 1 else ""
+        return cls(f"turn {turn_id!r} was refused: {cause}{more}", refused)
+
 
 class NotFound(MemstreamError):
     code = "not_found"
+
+    @classmethod
+    def fact(cls, fact_id: str) -> "NotFound":
+        return cls(f"this space has no fact {fact_id!r}: `memories` lists the facts and their ids")
 
 
 class DeadlineExceeded(MemstreamError, TimeoutError):

@@ -47,7 +47,7 @@ class Turn:
     episode_id: str | None = None
     published_at: float = 0.0
     arrived_at: float = 0.0
-    log: str = ""  # where its first revision stood
+    log: str = ""  # where this revision stood
     log_partition: int = 0
     log_offset: int = 0
 
@@ -74,6 +74,9 @@ class Revision:
     revision: int
     text: str
     replaced_at: float
+    log: str
+    log_partition: int
+    log_offset: int
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

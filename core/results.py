@@ -1,7 +1,7 @@
 """What callers get back. The same fields appear in Python, in `--json`, over HTTP and on Kafka."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,6 +20,8 @@ from memstream.core.records import (
 )
 from memstream.core.time import Interval
 
+Offsets = dict[Annotated[int, Field(ge=0, lt=2**31)], Annotated[int, Field(ge=0, lt=2**63)]]
+
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True, from_attributes=True)
@@ -29,10 +31,8 @@ class Receipt(Result):
     """Where a write stands in the log. Pass it as `after=` to read that write."""
 
     log: str = Field(max_length=256, description="On Kafka, the name of the turns topic.")
-    offsets: dict[int, int] = Field(description="For each partition, the offset of the last record written.")
-    first_offsets: dict[int, int] = Field(
-        {}, description="The same for the first record, to report refusals."
-    )
+    offsets: Offsets = Field(description="For each partition, the offset of the last record written.")
+    first_offsets: Offsets = Field({}, description="The same for the first record, to report refusals.")
     turn_ids: list[str] = []
 
 
@@ -89,6 +89,7 @@ class FactInfo(Result):
     origin: FactOrigin = "extractive"
     anchors: Anchors = Anchors()
     pruned: bool = False
+    steered_at: datetime | None = Field(None, description="When a user wrote, corrected or retracted it.")
     score: float = 0.0
 
     @classmethod

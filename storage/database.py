@@ -22,6 +22,7 @@ _IDS_PER_STATEMENT = 2000
 class Database:
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
+        self._closed = False
         self.is_sqlite = engine.dialect.name == "sqlite"
         # SQLite's own wait for its writer sleeps in steps, and a lock hands over at once.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
@@ -85,10 +86,14 @@ class Database:
                 raise Unavailable("a long read holds SQLite's write-ahead log, so erasure cannot finish yet")
 
     def close(self) -> None:
+        with self._writer:
+            self._closed = True
         self.engine.dispose()
 
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
+        if self._closed:  # a model's late reply must not write to a folder that another process now holds
+            raise Unavailable("the record store is closed")
         try:
             with self.engine.connect() as connection:
                 yield connection

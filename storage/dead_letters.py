@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from memstream.storage import tombstones
 from memstream.storage.database import upsert
 from memstream.storage.tables import dead_letters
 
@@ -34,8 +35,14 @@ class DeadLetterRows:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
 
-    def add(self, refused: Iterable[Refused]) -> None:
-        upsert(self._connection, dead_letters, [dataclasses.asdict(one) for one in refused], replace=False)
+    def add(self, refused: Iterable[Refused]) -> list[Refused]:
+        """Stores and returns those that no erasure covers."""
+        kept = [one for one in refused if not self._is_erased(one)]
+        upsert(self._connection, dead_letters, [dataclasses.asdict(one) for one in kept], replace=False)
+        return kept
+
+    def delete_erased(self, log: str, *, space: str | None, tenant: str) -> None:
+        self.delete([one for one in self.of(space=space, tenant=tenant) if self._is_erased(one, log)])
 
     def all(self, limit: int | None = None) -> list[Refused]:
         return self._find(limit=limit)
@@ -47,15 +54,28 @@ class DeadLetterRows:
         query = sa.select(sa.func.count()).where(c.space == space if space else c.tenant == tenant)
         return self._connection.scalar(query) or 0
 
-    def within(self, log: str, space: str, ranges: dict[int, tuple[int, int]]) -> list[Refused]:
-        """A space's refusals among the given offsets of each partition, both ends included."""
+    def within(
+        self, log: str, ranges: dict[int, tuple[int, int]], *, space: str | None, tenant: str
+    ) -> list[Refused]:
+        """Refusals among the given offsets of each partition, both ends included."""
         spans = [(c.partition == partition) & c.offset.between(*span) for partition, span in ranges.items()]
-        return self._find(c.log == log, c.space == space, sa.or_(sa.false(), *spans))
+        return self._find(
+            c.log == log, c.space == space if space else c.tenant == tenant, sa.or_(sa.false(), *spans)
+        )
 
     def delete(self, refused: Iterable[Refused]) -> None:
         for one in refused:
             this = (c.log == one.log) & (c.partition == one.partition) & (c.offset == one.offset)
             self._connection.execute(dead_letters.delete().where(this))
+
+    def _is_erased(self, one: Refused, log: str | None = None) -> bool:
+        selectors = list(filter(None, (tombstones.EVERYTHING, one.turn_id, one.conversation)))
+        # What came through another log came before this one.
+        position = (one.partition, one.offset) if log in (None, one.log) else (0, -1)
+        written = [tombstones.Written(selectors, *position)]
+        return tombstones.erased(
+            self._connection, filter(None, (one.space, one.tenant)), log or one.log, written
+        )[0]
 
     def _find(self, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Refused]:
         query = sa.select(dead_letters).where(*conditions).order_by(c.at, c.offset).limit(limit)

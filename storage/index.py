@@ -44,6 +44,7 @@ class VectorIndex:
         self._token = settings.milvus_token.get_secret_value() if settings.milvus_token else ""
         self._lock = threading.RLock()  # concurrent writers lose rows on Lite
         self._client: Any = None
+        self._closed = False
         self._lite = True
         self._ready: set[tuple[str, str]] = set()
         self._unflushed = 0
@@ -101,7 +102,6 @@ class VectorIndex:
     def drop(self, space: Space) -> None:
         """Removes a space. On Lite this is the only way to get deleted rows off the disk."""
         with self._connected() as client:
-            self._ready.discard((_collection(space.generation), space.key))
             if not self._exists(client, space):
                 return
             if self._lite:
@@ -117,7 +117,7 @@ class VectorIndex:
 
     def close(self) -> None:
         with self._lock:
-            client, self._client = self._client, None
+            client, self._client, self._closed = self._client, None, True
             self._ready.clear()
             if client is not None:
                 client.close()
@@ -133,6 +133,8 @@ class VectorIndex:
 
         try:
             with self._lock:
+                if self._closed:
+                    raise Unavailable("the index is closed")
                 if self._client is None:
                     logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # each error is raised as well
                     client = MilvusClient(self._uri, token=self._token, timeout=_TIMEOUT_SECONDS)

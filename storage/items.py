@@ -15,6 +15,12 @@ def _sortable(moment: datetime, tie: object) -> str:
     return f"{moment.astimezone(UTC):%Y%m%d%H%M%S%f}{tie:0>24}"
 
 
+def _below(table: sa.Table, log: str, ends: dict[int, int]) -> sa.ColumnElement[bool]:
+    """What came through another log came before this one."""
+    c = table.c
+    return sa.or_(c.log != log, *((c.log_partition == p) & (c.log_offset < end) for p, end in ends.items()))
+
+
 class TurnRows(Rows[Turn]):
     table, record, kind, order = tables.turns, Turn, "turn", "sort_key"
 
@@ -24,9 +30,11 @@ class TurnRows(Rows[Turn]):
     def in_order(self, ids: Iterable[str]) -> list[Turn]:
         return sorted(self.having("id", ids), key=lambda turn: (turn.said_at, turn.position))
 
-    def between(self, after_seq: int, through_seq: int, limit: int) -> list[Turn]:
-        seq = self.table.c.seq
-        return list(self._find(seq > after_seq, seq <= through_seq, order=seq, limit=limit))
+    def between(self, after_seq: int, through_seq: int) -> list[Turn]:
+        """Turns that were first written or last edited in this range, in order of first arrival."""
+        columns = (self.table.c.position, self.table.c.seq)
+        turns = {t.id: t for column in columns for t in self._find(column > after_seq, column <= through_seq)}
+        return sorted(turns.values(), key=lambda turn: turn.position)
 
     def count_after(self, seq: int) -> int:
         return self.count(self.table.c.seq > seq)
@@ -35,14 +43,11 @@ class TurnRows(Rows[Turn]):
         query = sa.select(self.table.c.id).where(self._mine).order_by(self.table.c.seq.desc()).limit(limit)
         return list(self._connection.scalars(query))[::-1]
 
-    def ids_below(self, log: str, ends: dict[int, int], conversation: str | None = None) -> list[str]:
-        """Turns that were first written below `ends`, or through an earlier log."""
-        c = self.table.c
-        below = [(c.log_partition == partition) & (c.log_offset < end) for partition, end in ends.items()]
-        query = sa.select(c.id).where(self._mine, sa.or_(c.log != log, *below))
-        return list(
-            self._connection.scalars(query.where(c.conversation == conversation) if conversation else query)
-        )
+    def below(self, log: str, ends: dict[int, int]) -> dict[str, str]:
+        """The conversation of each turn whose current text was written below `ends`."""
+        query = sa.select(self.table.c.id, self.table.c.conversation)
+        rows = self._connection.execute(query.where(self._mine, _below(self.table, log, ends)))
+        return {row.id: row.conversation for row in rows}
 
     def assign(self, episode_ids: dict[str, str]) -> None:
         if episode_ids:
@@ -55,6 +60,9 @@ class TurnRows(Rows[Turn]):
 
 class RevisionRows(Rows[Revision]):
     table, record, order = tables.revisions, Revision, "replaced_at"
+
+    def below(self, log: str, ends: dict[int, int]) -> list[Revision]:
+        return list(self._find(_below(self.table, log, ends)))
 
 
 class EpisodeRows(Rows[Episode]):
@@ -75,6 +83,9 @@ class EpisodeRows(Rows[Episode]):
         c = self.table.c
         return self.count(c.state.in_(["open", "cut", "formed", "provisional"]), c.first_seq <= through_seq)
 
+    def unconsolidated(self) -> int:
+        return self.count(self.table.c.state != "committed")
+
     def failures(self) -> dict[str, int]:
         failure = self.table.c.failure
         query = sa.select(failure, sa.func.count()).where(self._mine, failure.is_not(None)).group_by(failure)
@@ -90,14 +101,24 @@ class FactRows(DerivedRows[Fact]):
     def sources(self, item: Fact) -> Iterable[str]:
         return item.lineage + item.turn_ids
 
-    def subjects(self) -> list[str]:
-        return sorted(self._connection.scalars(sa.select(self.table.c.subject).where(self._mine).distinct()))
+    def for_profiles(self, participant: str | None) -> list[Fact]:
+        c = self.table.c
+        whose = sa.true() if participant is None else c.subject == participant
+        return list(self._find(whose, c.pruned == sa.false(), order=c.sort_key))
 
     def count_current(self) -> int:
         return self.count(self.table.c.status == "current")
 
     def due(self, now: float, limit: int) -> list[Fact]:
         return list(self._find(self.table.c.prune_at <= now, limit=limit))
+
+    def pruned_before(self, ids: Sequence[str], moment: float) -> list[str]:
+        """Those of these facts whose pruning is due before then."""
+        c = self.table.c
+        query = sa.select(c.id).where(self._mine, c.prune_at < moment)
+        return [
+            one for some in in_chunks(ids) for one in self._connection.scalars(query.where(c.id.in_(some)))
+        ]
 
     def postpone_pruning(self, ids: Sequence[str], until: float) -> None:
         c = self.table.c

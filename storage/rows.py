@@ -1,7 +1,7 @@
 """One kind of record in one space. Every statement here is bound to that space."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import sqlalchemy as sa
@@ -114,6 +114,7 @@ class DerivedRows(Rows[T]):
     def put(self, items: Iterable[T], action: ChangeAction | None = "added", reason: str = "") -> None:
         items = list(items)
         super().put(items, action, reason)
+        self._unlink([item.id for item in items] if action != "added" else [])
         links = [
             {"space": self._space, "kind": self.table.name, "turn_id": turn_id, "item_id": item.id}
             for item in items
@@ -124,6 +125,9 @@ class DerivedRows(Rows[T]):
     def delete(self, ids: Iterable[str], action: ChangeAction = "withdrawn", reason: str = "") -> None:
         ids = list(ids)
         super().delete(ids, action, reason)
+        self._unlink(ids)
+
+    def _unlink(self, ids: Sequence[str]) -> None:
         for chunk in in_chunks(ids):
             self._connection.execute(lineage.delete().where(self._my_lineage, lineage.c.item_id.in_(chunk)))
 

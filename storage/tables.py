@@ -54,12 +54,13 @@ turns = _table(
      "salience": Double, "reasons": _STRINGS, "published_at": Double, "arrived_at": Double, "log": Text,
      "log_partition": Integer, "log_offset": BigInteger},
     {"speaker": Text, "title": Text, "episode_id": Text},
-    indexes=("space seq", "space sort_key"),
+    indexes=("space seq", "space position", "space sort_key"),
 )
 revisions = _table(
     "revisions",
     _ITEM,
-    {"turn_id": Text, "revision": BigInteger, "text": Text, "replaced_at": Double},
+    {"turn_id": Text, "revision": BigInteger, "text": Text, "replaced_at": Double, "log": Text,
+     "log_partition": Integer, "log_offset": BigInteger},
     indexes=("space turn_id",),
 )
 episodes = _table(
@@ -77,7 +78,8 @@ facts = _table(
     _ITEM,
     {"sort_key": Text, "text": Text, "subject": Text, "turn_ids": _STRINGS, "lineage": _STRINGS,
      "said_at": MomentText, "event_time": _INTERVAL, "slot": Text, "value": Text, "negated": Boolean,
-     "kind": Text, "origin": Text, "anchors": _ANCHORS, "salience": Double, "status": Text, "pruned": Boolean},
+     "kind": Text, "origin": Text, "anchors": _ANCHORS, "salience": Double, "status": Text,
+     "pruned": Boolean},
     {"attribute": Text, "expires_at": MomentText, "episode_id": Text, "superseded_by": Text,
      "valid_until": MomentText, "repeats": Text, "steered_at": MomentText, "prune_at": Double},
     indexes=("space slot", "space episode_id", "space sort_key", "prune_at"),
@@ -105,7 +107,9 @@ blocks = _table(
 )
 # Which turns each fact, edit and block was made from.
 lineage = _table(
-    "lineage", {"space": Text, "kind": Text, "turn_id": Text, "item_id": Text}, indexes=("space kind item_id",)
+    "lineage",
+    {"space": Text, "kind": Text, "turn_id": Text, "item_id": Text},
+    indexes=("space kind item_id",),
 )
 # A row with no vector is a removal that Milvus has yet to see.
 vectors = _table(

@@ -1,6 +1,7 @@
 """What was erased, as digests and offsets, so that a late or replayed record cannot bring it back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,6 +11,18 @@ from memstream.storage.database import in_chunks, upsert
 from memstream.storage.tables import tombstones
 
 EVERYTHING = "*"
+
+
+class Written(NamedTuple):
+    """A record of the log, and the selectors that would erase it."""
+
+    selectors: Sequence[str]
+    partition: int
+    offset: int
+
+
+def selectors_of(turn_id: str, conversation: str) -> tuple[str, ...]:
+    return EVERYTHING, selector("turn", turn_id), selector("conversation", conversation)
 
 
 def selector(field: str, value: str | None) -> str:
@@ -22,15 +35,17 @@ def bury(connection: sa.Connection, command: Command, selectors: Iterable[str]) 
     upsert(connection, tombstones, rows, replace=False)
 
 
-def erased_below(
-    connection: sa.Connection, scopes: Iterable[str], selectors: Iterable[str], log: str
-) -> dict[tuple[str, int], int]:
-    """For each selector and partition, the offset below which a matching record is erased."""
+def erased(
+    connection: sa.Connection, scopes: Iterable[str], log: str, records: Sequence[Written]
+) -> list[bool]:
+    """For each record, whether a tombstone in one of the scopes covers it."""
     c = tombstones.c
     query = sa.select(c.selector, c.ends).where(c.scope.in_(list(scopes)), c.log == log)
+    if not connection.execute(query.limit(1)).first():
+        return [False] * len(records)
     below: dict[tuple[str, int], int] = {}
-    for chunk in in_chunks(list(set(selectors))):
+    for chunk in in_chunks(list({one for record in records for one in record.selectors})):
         for one, ends in connection.execute(query.where(c.selector.in_(chunk))):
             for partition, end in ends.items():
                 below[one, partition] = max(end, below.get((one, partition), 0))
-    return below
+    return [any(r.offset < below.get((one, r.partition), -1) for one in r.selectors) for r in records]

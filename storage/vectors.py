@@ -32,6 +32,14 @@ def centroid(rows: Sequence[Vectors]) -> Vectors:
     return total / np.float32(np.linalg.norm(total) or 1)
 
 
+def by_item(embeddings: Iterable[Embedding]) -> dict[str, Vectors]:
+    """One vector for each item: for a long turn, the centroid of its passages."""
+    parts: dict[str, list[Vectors]] = {}
+    for row in embeddings:
+        parts.setdefault(row.item_id, []).append(row.vector)
+    return {item_id: rows[0] if len(rows) == 1 else centroid(rows) for item_id, rows in parts.items()}
+
+
 class VectorRows:
     def __init__(self, connection: sa.Connection, space: str, generation: int) -> None:
         self._connection = connection
@@ -44,11 +52,7 @@ class VectorRows:
         return [row for chunk in chunks for row in self._find(c.kind == kind, c.item_id.in_(chunk))]
 
     def whole(self, kind: ItemKind, ids: Iterable[str]) -> dict[str, Vectors]:
-        """One vector for each item: for a long turn, the centroid of its passages."""
-        parts: dict[str, list[Vectors]] = {}
-        for row in self.get(kind, ids):
-            parts.setdefault(row.item_id, []).append(row.vector)
-        return {item_id: rows[0] if len(rows) == 1 else centroid(rows) for item_id, rows in parts.items()}
+        return by_item(self.get(kind, ids))
 
     def all(self, kind: ItemKind | None = None) -> Iterator[Embedding]:
         return self._find(c.kind == kind) if kind else self._find()

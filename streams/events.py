@@ -12,12 +12,13 @@ from memstream.core.fields import Moment, Name, Names, Text, refusing
 from memstream.core.ids import DEFAULT_TENANT
 from memstream.core.inputs import NewTurn
 from memstream.core.records import Change
+from memstream.core.results import Offsets
 
 SCHEMA_VERSION = 1
 T = TypeVar("T")
 
 Ends = Annotated[
-    dict[Annotated[int, Field(ge=0, lt=2**31)], Annotated[int, Field(ge=0, lt=2**63)]] | None,
+    Offsets | None,
     Field(description="The end offset of each partition when it was sent. Unset, when it is processed."),
 ]
 
@@ -33,6 +34,14 @@ class Event(BaseModel):
 
 class Addressed(Event):
     tenant: Name = DEFAULT_TENANT
+
+    def encode(self) -> bytes:
+        # A worker that requires a tenant must be able to tell that none was named.
+        return self.model_dump_json(exclude={"tenant"} - self.model_fields_set).encode()
+
+    def check_tenant(self, required: bool) -> None:
+        if required and "tenant" not in self.model_fields_set:
+            raise InvalidInput("tenant: is missing, and the setting require_tenant is on: name one")
 
 
 class TurnEvent(NewTurn, Addressed):

@@ -65,6 +65,17 @@ class MemoriesQuery(BaseQuery):
     limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
 
 
+class TurnsQuery(BaseQuery):
+    """Turns by id. One that is not there is left out."""
+
+    result = results.Page
+
+    type: Literal["turns"] = "turns"
+    space: Name
+    ids: list[Name] = Field(max_length=limits.MAX_PAGE)
+    after: Receipt | None = None
+
+
 class HistoryQuery(BaseQuery):
     result = results.History
 
@@ -90,10 +101,10 @@ class Completion(Result):
     """How a write or a command ended. Not `done` means that the deadline came first."""
 
     done: bool
-    refused: dict[int, str] = Field({}, description="Causes, by offset, for the turns that were refused.")
+    refused: dict[str, str] = Field({}, description="Causes, by turn id, or else by partition:offset.")
     turns: int = 0
     facts: int = 0
-    fact_id: str | None = None
+    fact: results.FactInfo | None = None
     completed_at: datetime | None = None
     log_expires_at: datetime | None = None
 
@@ -115,6 +126,7 @@ Query = (
     | StatusQuery
     | ProfileQuery
     | MemoriesQuery
+    | TurnsQuery
     | HistoryQuery
     | ExplainQuery
     | WaitQuery

@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("speaker", sa.Text),
         sa.Column("title", sa.Text),
         sa.Column("episode_id", sa.Text),
+        sa.Index("turns_by_space_position", "space", "position"),
         sa.Index("turns_by_space_seq", "space", "seq"),
         sa.Index("turns_by_space_sort_key", "space", "sort_key"),
     )
@@ -58,6 +59,9 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger, nullable=False),
         sa.Column("text", sa.Text, nullable=False),
         sa.Column("replaced_at", sa.Double, nullable=False),
+        sa.Column("log", sa.Text, nullable=False),
+        sa.Column("log_partition", sa.Integer, nullable=False),
+        sa.Column("log_offset", sa.BigInteger, nullable=False),
         sa.Index("revisions_by_space_turn_id", "space", "turn_id"),
     )
     op.create_table(

@@ -1,0 +1,113 @@
+"""Decides whether a record is a new turn, an edit, a duplicate or a conflict."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from memstream.core.ids import DEFAULT_CONVERSATION, digest
+from memstream.core.inputs import NewTurn
+from memstream.core.records import Revision, Turn
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Arrival:
+    """A turn as it came off the log, with its id and its time settled."""
+
+    turn: NewTurn
+    id: str
+    said_at: datetime
+    dated: bool  # the sender gave the time, so an edit may change it
+    log: str
+    partition: int
+    offset: int
+    published_at: float
+
+    @property
+    def conversation(self) -> str:
+        return self.turn.conversation or DEFAULT_CONVERSATION
+
+
+@dataclass(slots=True)
+class Admission:
+    seq: int
+    turns: dict[str, Turn] = field(default_factory=dict)  # new or edited, in their final state
+    edited: set[str] = field(default_factory=set)  # those of them that were already stored
+    history: list[Revision] = field(default_factory=list)
+    refused: list[tuple[Arrival, str]] = field(default_factory=list)
+
+
+def admit(
+    arrivals: Sequence[Arrival], stored: dict[str, Turn], history: Sequence[Revision], seq: int
+) -> Admission:
+    result = Admission(seq)
+    earlier_texts = {(revision.turn_id, revision.text) for revision in history}
+
+    def remember(turn: Turn) -> None:
+        earlier_texts.add((turn.id, turn.text))
+        result.history.append(_as_history(turn))
+
+    for arrival in arrivals:
+        sent, current = arrival.turn, result.turns.get(arrival.id) or stored.get(arrival.id)
+        if current is None:
+            result.seq += 1
+            result.turns[arrival.id] = _first(arrival, result.seq)
+            continue
+        if sent.conversation not in (None, current.conversation):
+            cause = "its id belongs to a turn of another conversation: ids are unique within a space"
+            result.refused.append((arrival, cause))
+            continue
+        revision = current.revision if sent.revision is None else sent.revision
+        seen = sent.text == current.text or (arrival.id, sent.text) in earlier_texts
+        if revision < current.revision and not seen:
+            remember(_revised(current, arrival, revision, current.seq))
+        elif revision > current.revision or not seen:
+            if sent.text != current.text:
+                remember(current)
+            result.seq += 1
+            result.turns[arrival.id] = _revised(current, arrival, revision, result.seq)
+    result.edited = result.turns.keys() & stored.keys()
+    return result
+
+
+def _first(arrival: Arrival, seq: int) -> Turn:
+    return Turn(
+        id=arrival.id,
+        said_at=arrival.said_at,
+        conversation=arrival.conversation,
+        kind=arrival.turn.kind,
+        revision=arrival.turn.revision or 0,
+        seq=seq,
+        position=seq,
+        **_given(arrival),
+    )
+
+
+def _revised(current: Turn, arrival: Arrival, revision: int, seq: int) -> Turn:
+    said_at = arrival.said_at if arrival.dated else current.said_at
+    return replace(current, said_at=said_at, revision=revision, seq=seq, **_given(arrival))
+
+
+def _given(arrival: Arrival) -> dict[str, Any]:
+    names = ("text", "speaker", "role", "title", "metadata")
+    return {name: value for name in names if (value := getattr(arrival.turn, name)) is not None} | {
+        "published_at": arrival.published_at,
+        "arrived_at": time.time(),
+        "log": arrival.log,
+        "log_partition": arrival.partition,
+        "log_offset": arrival.offset,
+    }
+
+
+def _as_history(turn: Turn) -> Revision:
+    return Revision(
+        id=digest(turn.id, turn.text),
+        turn_id=turn.id,
+        revision=turn.revision,
+        text=turn.text,
+        replaced_at=time.time(),
+        log=turn.log,
+        log_partition=turn.log_partition,
+        log_offset=turn.log_offset,
+    )

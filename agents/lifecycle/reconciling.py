@@ -1,0 +1,82 @@
+"""Sets a model's new facts beside the stored ones that they may repeat, change or end."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from memstream.agents.lifecycle.embedding import StepVectors
+from memstream.core.records import Fact, Operation
+from memstream.storage.index import VectorIndex
+from memstream.storage.space import Session, Space
+
+# Cosines under the default embedder. Both are judgement, not fitted.
+_RELATED = 0.5
+_REWORDED = 0.75
+_RELATED_PER_FACT = 3
+
+
+def related_facts(
+    space: Space,
+    index: VectorIndex,
+    vectors: StepVectors,
+    facts: Sequence[Fact],
+    episode_ids: Collection[str],
+) -> dict[str, list[Fact]]:
+    """For each fact, the nearest current ones about the same subject, from other episodes than these."""
+    near = {
+        e.item_id: [h.item_id for h in index.search(space, e.vector, ["fact"], 16) if h.score >= _RELATED]
+        for e in vectors.of_facts(facts)
+    }
+    with space.read() as session:
+        stored = session.facts.get(fact_id for ids in near.values() for fact_id in ids)
+        in_slots = session.facts.having("slot", (fact.slot for fact in facts))
+    related = {}
+    for fact in facts:
+        found = [f for f in in_slots if f.slot == fact.slot] + [
+            stored[i] for i in near[fact.id] if i in stored
+        ]
+        usable = {
+            f.id: f
+            for f in found
+            if f.status == "current" and f.subject == fact.subject and f.episode_id not in episode_ids
+        }
+        if usable:
+            related[fact.id] = list(usable.values())[:_RELATED_PER_FACT]
+    return related
+
+
+def applied(fact: Fact, operation: Operation, target: Fact | None) -> Fact:
+    """Moves a fact into its target's slot. Which of the two stands is then up to their times."""
+    if target is None or operation == "ADD":
+        return fact
+    moved = replace(fact, slot=target.slot, attribute=target.attribute or fact.attribute)
+    if operation == "UPDATE":
+        return moved
+    return replace(moved, value=target.value, negated=target.negated != (operation == "DELETE"))
+
+
+def under_steering(session: Session, vectors: StepVectors, facts: Sequence[Fact]) -> list[Fact]:
+    """Leaves out what only rewords a fact that the user has corrected or retracted."""
+    cited = {turn_id for fact in facts for turn_id in fact.turn_ids}
+    steered = [fact for fact in session.facts.holding(cited) if fact.steered_at and fact.origin != "user"]
+
+    def overruled(fact: Fact) -> bool:
+        for other in steered:
+            if fact.id == other.id:
+                return True
+            by_rules_alone = fact.origin == other.origin == "extractive"  # the ledger holds those
+            if not by_rules_alone and not set(fact.turn_ids).isdisjoint(other.turn_ids):
+                mine, theirs = vectors.of_texts([fact.text, other.text])
+                if (fact.slot, fact.value) == (other.slot, other.value) or mine @ theirs >= _REWORDED:
+                    return True
+        return False
+
+    return [fact for fact in facts if not overruled(fact)]
+
+
+def lineage_of(facts: Collection[Fact]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(turn_id for fact in facts for turn_id in (*fact.lineage, *fact.turn_ids)))
+
+
+def still_stored(session: Session, facts: Collection[Fact]) -> bool:
+    stored = session.facts.get(fact.id for fact in facts)
+    return all(fact.id in stored and stored[fact.id].text == fact.text for fact in facts)

@@ -1,0 +1,3 @@
+from memstream.cli.main import main
+
+main()

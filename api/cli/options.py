@@ -1,0 +1,50 @@
+"""The options that commands share, and how they print."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from memstream import Memory, Settings
+
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The data folder. Unset, ./memstream-data.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file of settings.")]
+Space = Annotated[str, typer.Option(help="Whose memory.")]
+Tenant = Annotated[str | None, typer.Option(help="The space's tenant. Unset, 'default'.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, with the fields of the Python API.")]
+
+# Controls that would move a terminal's cursor, change its state or reorder a line.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def as_app(command: Any) -> typer.Typer:
+    app = command if isinstance(command, typer.Typer) else typer.Typer()
+    if app is not command:
+        app.command()(command)
+    app.rich_markup_mode, app.pretty_exceptions_enable, app._add_completion = None, False, False
+    return app
+
+
+def load_settings(data: Path | None, config: Path | None, **more: Any) -> "Settings":
+    from memstream import Settings
+
+    return Settings.load(data=data, config=config, **more)
+
+
+def open_memory(data: Path | None, config: Path | None, **more: Any) -> "Memory":
+    from memstream import Memory
+
+    return Memory.from_settings(load_settings(data, config, **more))
+
+
+def print_json(result: "BaseModel") -> None:
+    print(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", result.model_dump_json(indent=2)))
+
+
+def plain(text: str) -> str:
+    """Remembered text, safe to show in a terminal."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))

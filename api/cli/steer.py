@@ -1,0 +1,94 @@
+"""Commands that change what is remembered."""
+
+from typing import Annotated
+
+import typer
+
+from memstream.cli.display import describe, show
+from memstream.cli.options import Config, Data, Json, Space, Tenant, open_memory, print_json
+from memstream.core.errors import InvalidInput
+
+At = Annotated[str | None, typer.Option(metavar="TIME", help="What is said after this is news. Unset, now.")]
+
+
+def correct(
+    fact_id: str,
+    text: str,
+    space: Space = "default",
+    at: At = None,
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Replace a fact with your own words. They hold against later extraction."""
+    with open_memory(data, config) as memory:
+        fact = memory.correct(space, fact_id, text, at=at, tenant=tenant)
+    print_json(fact) if json else show(describe(fact))
+
+
+def retract(
+    fact_id: str,
+    space: Space = "default",
+    at: At = None,
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Withdraw a fact. The turns that it came from stay: `forget` erases those."""
+    with open_memory(data, config) as memory:
+        fact = memory.retract(space, fact_id, at=at, tenant=tenant)
+    print_json(fact) if json else show(describe(fact))
+
+
+def forget(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[TURN_ID]...", help="Turns to erase.")] = None,
+    turn_id: Annotated[list[str] | None, typer.Option(help="The same, as an option. Repeatable.")] = None,
+    conversation: Annotated[str | None, typer.Option(help="Erase this conversation.")] = None,
+    everything: Annotated[bool, typer.Option("--everything", help="Erase the whole space.")] = False,
+    whole_tenant: Annotated[bool, typer.Option("--whole-tenant", help="Erase all of --tenant.")] = False,
+    wait: Annotated[bool, typer.Option(help="Return only when it is done.")] = True,
+    space: Annotated[str | None, typer.Option(help="Whose memory. Unset, 'default'.")] = None,
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Erase turns, a conversation, a space or a tenant, with all that was made from them."""
+    turn_ids = [*(ids or []), *(turn_id or [])] or None
+    if (turn_ids is not None) + (conversation is not None) + everything + whole_tenant != 1:
+        raise InvalidInput("name exactly one of: turn ids, --conversation, --everything and --whole-tenant")
+    if whole_tenant and (tenant is None or space is not None):
+        raise InvalidInput("--whole-tenant needs --tenant, and takes no --space")
+    with open_memory(data, config) as memory:
+        erasure = memory.forget(
+            None if whole_tenant else "default" if space is None else space,
+            turn_ids=turn_ids,
+            conversation=conversation,
+            everything=everything or whole_tenant,
+            wait=wait,
+            tenant=tenant,
+        )
+    if json:
+        print_json(erasure)
+    elif not erasure.done:
+        show(f"Erasure {erasure.id} is in the log.")
+    else:
+        show(f"Erased {erasure.turns:,} turns and {erasure.facts:,} facts. Receipt: {erasure.id}")
+        if erasure.log_expires_at:
+            show(f"The last copy in Kafka expires at {erasure.log_expires_at:%Y-%m-%d %H:%M %Z}.")
+
+
+def flush(
+    space: Space = "default",
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Close the space's open episodes, and wait for their consolidation."""
+    with open_memory(data, config) as memory:
+        memory.flush(space, tenant=tenant)
+        found = memory.status(space, tenant=tenant)
+    print_json(found) if json else show(f"{found.turns:,} turns are consolidated.")

@@ -1,0 +1,291 @@
+"""`AsyncMemory`: the public methods. `Memory` has the same ones, blocking."""
+
+import asyncio
+import os
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from memstream.core import limits, results
+from memstream.core.errors import InvalidInput, LimitExceeded, NotFound, TurnRefused
+from memstream.core.ids import DEFAULT_TENANT
+from memstream.core.inputs import Effort
+from memstream.core.results import Erasure, FactInfo, MemoryKind, Page, Receipt, TurnInfo
+from memstream.core.settings import Settings
+from memstream.memory.link import Link, seconds
+from memstream.memory.opening import cluster_settings, embedded_settings
+from memstream.readers.messages import Messages, to_turns
+from memstream.streams import queries
+from memstream.streams.events import Flush, Forget, Steer
+
+if TYPE_CHECKING:
+    from memstream.chat import ChatReply
+
+T = TypeVar("T", bound=results.Result)
+When = datetime | str | float
+"""A datetime, ISO 8601 text, or epoch seconds or milliseconds."""
+
+
+class AsyncMemory:
+    """Long-term memory. Open it with `async with AsyncMemory.open(...)`, or await that and `close` it."""
+
+    def __init__(self, settings: Settings, *, direct: bool = False) -> None:
+        self.settings = settings
+        self._link = Link(settings, direct)
+
+    @classmethod
+    def open(cls, data: str | os.PathLike[str] | None = None, **settings: Any) -> Self:
+        """Runs embedded, on a data folder that one process holds at a time."""
+        return cls(embedded_settings(data, settings))
+
+    @classmethod
+    def connect(cls, bootstrap_servers: str | None = None, *, direct: bool = False, **settings: Any) -> Self:
+        """Speaks to a cluster. A `direct` client runs its own queries against the cluster's stores."""
+        return cls(cluster_settings(bootstrap_servers, settings), direct=direct)
+
+    @classmethod
+    def from_settings(cls, settings: Settings, *, direct: bool = False) -> Self:
+        """A cluster if the settings name a broker, and embedded otherwise."""
+        return cls(settings, direct=direct)
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    async def __aenter__(self) -> Self:
+        await self._link.transport()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Nothing that `add` acknowledged is lost: unfinished work goes on at the next start."""
+        await self._link.close()
+
+    async def add(self, space: str, turns: Messages, *, tenant: str | None = None) -> Receipt:
+        """Returns once the log holds the turns durably. If one is bad, none is sent."""
+        events = await asyncio.to_thread(lambda: self._link.turn_events(space, to_turns(turns), tenant))
+        return await self._link.publish(events)
+
+    async def flush(self, space: str, *, timeout: float | None = None, tenant: str | None = None) -> None:
+        """Closes the space's open episodes and waits for their consolidation."""
+        timeout = seconds(timeout, self.settings.write_timeout)
+        command_id = await self._link.command(Flush, tenant, space=space)
+        await self._link.completion("the flush", tenant, timeout, space=space, command_id=command_id)
+
+    async def wait(
+        self,
+        receipt: Receipt | Erasure,
+        *,
+        space: str | None = None,
+        timeout: float | None = None,
+        tenant: str | None = None,
+    ) -> Erasure | None:
+        """Waits until a write is searchable, or an erasure is done. Raises `TurnRefused` for a refusal."""
+        timeout = seconds(timeout, self.settings.write_timeout)
+        if isinstance(receipt, Erasure):
+            end = await self._link.completion(
+                "the erasure", tenant, timeout, space=space, command_id=receipt.id
+            )
+            return Erasure(id=receipt.id, **end.model_dump(exclude={"refused", "fact"}))
+        end = await self._link.completion("indexing", tenant, timeout, space=space, after=receipt)
+        if end.refused:
+            raise TurnRefused.of(end.refused)
+        return None
+
+    async def recall(
+        self,
+        space: str,
+        question: str,
+        k: int = 10,
+        *,
+        effort: Effort = "fast",
+        max_tokens: int | None = None,
+        as_of: When | None = None,
+        now: When | None = None,
+        where: Mapping[str, Any] | None = None,
+        exclude: Iterable[str] | None = None,
+        min_relevance: float | None = None,
+        conditions: Literal["rules", "model"] = "rules",
+        signals: bool = False,
+        after: Receipt | None = None,
+        timeout: float | None = None,
+        tenant: str | None = None,
+    ) -> results.Recollection:
+        """The turns and facts that bear on a question, and a context that is ready for a prompt."""
+        fields, timeout = _inquiry(locals()), seconds(timeout, self.settings.recall_timeout)
+        return await self._link.request(queries.RecallQuery, results.Recollection, tenant, timeout, **fields)
+
+    async def ask(
+        self,
+        space: str,
+        question: str,
+        k: int = 10,
+        *,
+        effort: Effort = "thorough",
+        max_tokens: int | None = None,
+        as_of: When | None = None,
+        now: When | None = None,
+        where: Mapping[str, Any] | None = None,
+        exclude: Iterable[str] | None = None,
+        min_relevance: float | None = None,
+        conditions: Literal["rules", "model"] = "rules",
+        signals: bool = False,
+        after: Receipt | None = None,
+        timeout: float | None = None,
+        tenant: str | None = None,
+    ) -> results.Answer:
+        """A short answer with its evidence, or an abstention. A fast one wakes no assistant."""
+        fields, timeout = _inquiry(locals()), seconds(timeout, self.settings.ask_timeout)
+        return await self._link.request(queries.AskQuery, results.Answer, tenant, timeout, **fields)
+
+    async def forget(
+        self,
+        space: str | None,
+        *,
+        turn_ids: Iterable[str] | None = None,
+        conversation: str | None = None,
+        everything: bool = False,
+        wait: bool = True,
+        timeout: float | None = None,
+        tenant: str | None = None,
+    ) -> Erasure:
+        """Erases turns and all that was made from them. With `everything` and no space, the whole tenant."""
+        timeout = seconds(timeout, self.settings.write_timeout)
+        selector = {"turn_ids": turn_ids, "conversation": conversation, "everything": everything}
+        erasure = Erasure(id=await self._link.command(Forget, tenant, space=space, **selector))
+        return (wait and await self.wait(erasure, space=space, timeout=timeout, tenant=tenant)) or erasure
+
+    async def correct(
+        self,
+        space: str,
+        fact_id: str,
+        text: str,
+        *,
+        at: When | None = None,
+        timeout: float | None = None,
+        tenant: str | None = None,
+    ) -> FactInfo:
+        """Replaces a fact with the user's words, which hold against later extraction and self-repair."""
+        return await self._steer("correct", space, fact_id, timeout, tenant, text=text, at=at)
+
+    async def retract(
+        self,
+        space: str,
+        fact_id: str,
+        *,
+        at: When | None = None,
+        timeout: float | None = None,
+        tenant: str | None = None,
+    ) -> FactInfo:
+        """Withdraws a fact. The turns that it came from stay: `forget` erases those."""
+        return await self._steer("retract", space, fact_id, timeout, tenant, at=at)
+
+    async def status(self, space: str | None = None, *, tenant: str | None = None) -> results.Status:
+        """Counts, backlog and failures, for one space or for the whole tenant."""
+        return await self._look_up(queries.StatusQuery, results.Status, tenant, space=space)
+
+    async def turns(
+        self, space: str, ids: Iterable[str], *, after: Receipt | None = None, tenant: str | None = None
+    ) -> list[TurnInfo]:
+        """Those of these turns that the space holds, verbatim."""
+        if isinstance(ids, str) or not isinstance(ids, Iterable):
+            raise InvalidInput("ids: must be a list of turn ids")
+        if len(ids := list(ids)) > limits.MAX_IDS:
+            raise LimitExceeded(f"ids: over the limit of {limits.MAX_IDS:,} in one call")
+        found = []
+        for start in range(0, len(ids) or 1, limits.MAX_PAGE):
+            some = ids[start : start + limits.MAX_PAGE]
+            page = await self._look_up(queries.TurnsQuery, Page, tenant, space=space, ids=some, after=after)
+            found += [item for item in page.items if isinstance(item, TurnInfo)]
+        return found
+
+    async def profile(
+        self,
+        space: str,
+        participant: str | None = None,
+        *,
+        now: When | None = None,
+        tenant: str | None = None,
+    ) -> list[results.Profile]:
+        """Each participant's stable traits, temporary states and conflicts."""
+        fields = {"space": space, "participant": participant, "now": now}
+        return (await self._look_up(queries.ProfileQuery, results.Profiles, tenant, **fields)).profiles
+
+    async def memories(
+        self,
+        space: str,
+        kind: MemoryKind = "fact",
+        *,
+        cursor: str | None = None,
+        limit: int = 100,
+        tenant: str | None = None,
+    ) -> Page:
+        """A page of facts, episodes, scenes or turns, oldest first. Facts of every status are listed."""
+        fields = {"space": space, "kind": kind, "cursor": cursor, "limit": limit}
+        return await self._look_up(queries.MemoriesQuery, Page, tenant, **fields)
+
+    async def history(self, space: str, fact_id: str, *, tenant: str | None = None) -> results.History:
+        """Every fact about the same thing as this one, oldest first, and the edits between them."""
+        return await self._look_up(
+            queries.HistoryQuery, results.History, tenant, space=space, fact_id=fact_id
+        )
+
+    async def explain(self, space: str, id: str, *, tenant: str | None = None) -> results.Explanation:
+        """Follows a turn to everything made from it, or a fact back to its turns and edits."""
+        return await self._look_up(queries.ExplainQuery, results.Explanation, tenant, space=space, id=id)
+
+    async def export(self, space: str, *, tenant: str | None = None) -> results.Export:
+        """The whole space. `memstream ingest` reads its JSON back."""
+        kinds: tuple[MemoryKind, ...] = ("turn", "fact", "episode", "scene")
+        lists = {f"{kind}s": await self._all(space, kind, tenant) for kind in kinds}
+        return results.Export.model_validate(
+            {"tenant": tenant or DEFAULT_TENANT, "space": str(space), **lists}
+        )
+
+    async def chat(
+        self,
+        space: str,
+        message: str,
+        *,
+        history: Sequence[Mapping[str, Any]] = (),
+        conversation: str | None = None,
+        speaker: str | None = None,
+        auto_save: bool = True,
+        tenant: str | None = None,
+    ) -> "ChatReply":
+        """One turn of a conversation with a model that stores and queries this memory through tools."""
+        from memstream.chat import chat_async
+
+        options = {"history": history, "conversation": conversation, "speaker": speaker}
+        return await chat_async(self, space, message, auto_save=auto_save, tenant=tenant, **options)
+
+    async def _look_up(self, kind: Any, result: type[T], tenant: str | None, /, **fields: Any) -> T:
+        return await self._link.request(kind, result, tenant, self.settings.recall_timeout, **fields)
+
+    async def _all(self, space: str, kind: MemoryKind, tenant: str | None) -> list[object]:
+        items: list[object] = []
+        cursor = None
+        while True:
+            page = await self.memories(space, kind, cursor=cursor, limit=limits.MAX_PAGE, tenant=tenant)
+            items += page.items
+            if not (cursor := page.next_cursor):
+                return items
+
+    async def _steer(
+        self, kind: str, space: str, fact_id: str, timeout: float | None, tenant: str | None, **fields: Any
+    ) -> FactInfo:
+        timeout = seconds(timeout, self.settings.write_timeout)
+        command_id = await self._link.command(
+            Steer, tenant, type=kind, space=space, fact_id=fact_id, **fields
+        )
+        end = await self._link.completion(kind, tenant, timeout, space=space, command_id=command_id)
+        if end.fact is None:
+            raise NotFound.fact(fact_id)
+        return end.fact
+
+
+def _inquiry(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of `recall` or `ask` that are fields of its query."""
+    unset = {"exclude"} if arguments["exclude"] is None else set()
+    return {name: arguments[name] for name in arguments.keys() - {"self", "timeout", "tenant"} - unset}

@@ -1,0 +1,80 @@
+"""Opens a data folder, and runs every role on it."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+
+from memstream.core.errors import MemstreamError
+from memstream.core.results import Result
+from memstream.core.settings import Settings
+from memstream.storage.index import LITE_FOLDER
+from memstream.streams.embedded.folder import FolderLock
+from memstream.streams.embedded.log import EmbeddedLog
+from memstream.streams.embedded.queue import LOG_FILE, DurableQueue
+from memstream.streams.embedded.runner import EmbeddedRunner
+from memstream.streams.master import Master
+from memstream.streams.queries import Query
+from memstream.streams.readers import LocalReaders
+from memstream.streams.services import Services
+
+# So that a short script's turns are searchable in the next one. What is left waits safely in the log.
+_CATCH_UP_SECONDS = 10
+
+
+class Embedded:
+    def __init__(self, log: EmbeddedLog, services: Services, master: Master, parts: AsyncExitStack) -> None:
+        self.log = log
+        self.services = services
+        self._master = master
+        self._parts = parts
+
+    @classmethod
+    async def open(cls, settings: Settings) -> "Embedded":
+        settings = settings.model_copy(update={"data": settings.data.expanduser().resolve()})
+        async with AsyncExitStack() as parts:
+            folder = parts.enter_context(FolderLock(settings.data))
+            log = EmbeddedLog(await asyncio.to_thread(DurableQueue, settings.data / LOG_FILE))
+            parts.push_async_callback(log.close)
+            services = await asyncio.to_thread(Services, settings, log)
+            parts.push_async_callback(asyncio.to_thread, services.close)
+            await asyncio.to_thread(_recover, services, log.queue, folder.unclean)
+            readers = LocalReaders(services)
+            master = Master(services, readers)
+            parts.push_async_callback(master.close)
+            tasks = [asyncio.create_task(job) for job in EmbeddedRunner(services, log, readers).jobs()]
+            parts.push_async_callback(_cancel, tasks)
+            await _catch_up(services)
+            return cls(log, services, master, parts.pop_all())
+
+    async def request(self, query: Query) -> Result:
+        return await self._master.answer(query)
+
+    async def close(self) -> None:
+        async with self._parts:
+            await _catch_up(self.services)
+
+
+def _recover(services: Services, queue: DurableQueue, unclean: bool) -> None:
+    services.start()
+    progress, settings = services.store.progress, services.settings
+    watermark = progress.watermarks(services.log.id).get(0, 0)
+    if (start := queue.resume(watermark)) > watermark:
+        progress.advance(services.log.id, {0: start})
+    if unclean or not (settings.milvus_uri or (settings.data / LITE_FOLDER).exists()):
+        services.check_index()
+
+
+async def _catch_up(services: Services) -> None:
+    ends = await services.log.end_offsets()
+
+    async def settled() -> bool:
+        behind = await asyncio.to_thread(services.store.progress.behind, services.log.id, ends)
+        return not behind or bool(services.faults)
+
+    with suppress(MemstreamError):
+        await services.pulse.until(settled, _CATCH_UP_SECONDS)
+
+
+async def _cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

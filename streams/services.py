@@ -1,0 +1,58 @@
+"""The stores and models that one process's roles share."""
+
+import threading
+from contextlib import ExitStack
+
+from memstream.agents.answering.answerer import Answerer
+from memstream.agents.answering.assistant import load_assistant
+from memstream.agents.formation.generative import GenerativeFormation
+from memstream.agents.models.embedder import load_embedder
+from memstream.agents.models.language import Models
+from memstream.agents.recall.recaller import Recaller
+from memstream.core.errors import MemstreamError
+from memstream.core.settings import Settings
+from memstream.storage.index import VectorIndex
+from memstream.storage.indexing import IndexWriter
+from memstream.storage.store import RecordStore
+from memstream.streams.log import Log
+from memstream.streams.signals import Backfill, Pulse
+
+
+class Services:
+    """Loads no model and does not connect to Milvus: the first use does."""
+
+    def __init__(self, settings: Settings, log: Log) -> None:
+        self.settings = settings
+        self.log = log
+        self.pulse = Pulse()
+        self.backfill = Backfill()
+        self.faults: dict[str, MemstreamError] = {}  # embedded, what stops a stage, so that no caller hangs
+        self.closed = threading.Event()
+        self.embedder = load_embedder(settings)
+        self.models = Models(settings)
+        self.generative = GenerativeFormation.from_models(self.models, settings.formation)
+        self.index = VectorIndex(settings)
+        self.indexer = IndexWriter(self.index)
+        self.recaller = Recaller(settings, self.embedder, self.index, self.models)
+        self.answerer = Answerer(settings, self.embedder, self.models, self.recaller)
+        self.assistant = load_assistant(settings, self.models)
+        self.store = RecordStore.open(settings)
+
+    def start(self) -> None:
+        self.store.use_embedder(self.embedder.name)
+        for stage in self.store.progress.outages():  # one that lasts is reported again
+            self.store.progress.report_outage(stage, None)
+
+    def check_index(self) -> None:
+        """Milvus Lite does not fsync, so after an unclean stop it may lack rows that it confirmed."""
+        for key in self.store.keys():  # noqa: SIM118
+            space = self.store.by_key(key)
+            if not self.indexer.matches(space):
+                self.indexer.rebuild(space)
+
+    def close(self) -> None:
+        self.closed.set()
+        with ExitStack() as stack:
+            stack.callback(self.store.close)
+            stack.callback(self.index.close)
+            stack.callback(self.assistant.close)
