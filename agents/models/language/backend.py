@@ -2,14 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 from pydantic import BaseModel
 
+Tool = dict[str, Any]
+"""A function that a model may call, as OpenAI's API and chat templates both describe it."""
+
 
 class Message(TypedDict):
-    role: Literal["system", "user", "assistant"]
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
+    tool_calls: NotRequired[list[dict[str, Any]]]
+    tool_call_id: NotRequired[str]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, if the model wrote it well
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +30,14 @@ class Generation:
     prompt_tokens: int
     completion_tokens: int
     ending: Literal["complete", "truncated", "refused"]
+    calls: tuple[ToolCall, ...] = ()
+
+    def as_message(self) -> Message:
+        calls = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in self.calls
+        ]
+        return {"role": "assistant", "content": self.text, "tool_calls": calls}
 
 
 class Backend(Protocol):
@@ -27,6 +47,7 @@ class Backend(Protocol):
         reply: type[BaseModel] | None,
         max_tokens: int,
         timeout: float | None,
+        tools: Sequence[Tool] = (),
     ) -> Generation:
         """`timeout` is the caller's own deadline; None leaves it to the settings. Raises ModelError."""
         ...

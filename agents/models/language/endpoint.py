@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from memstream.agents.models.language.backend import Generation, Message
+from memstream.agents.models.language.backend import Generation, Message, Tool, ToolCall
 from memstream.core.errors import ModelError
 from memstream.core.settings.models import ModelChoice, ModelSettings
 from memstream.core.tokens import estimate_tokens
@@ -54,10 +54,13 @@ class EndpointBackend:
         reply: type[BaseModel] | None,
         max_tokens: int,
         timeout: float | None,
+        tools: Sequence[Tool] = (),
     ) -> Generation:
         import openai
 
         request: dict[str, Any] = {"max_tokens": max_tokens + self._choice.reasoning_tokens, "temperature": 0}
+        if tools:
+            request["tools"] = list(tools)
         if reply:
             schema = openai.pydantic_function_tool(reply)["function"]["parameters"]
             request["response_format"] = {
@@ -118,6 +121,8 @@ def _culprit(error: "APIStatusError", fields: dict[str, Any]) -> str | None:
         return "max_tokens"
     if "temperature" in fields and "temperature" in said:
         return "temperature"
+    if "tools" in fields and "tool" in said:
+        return "tools"
     # Servers word this one in too many ways to recognise.
     return "response_format" if "response_format" in fields else None
 
@@ -132,4 +137,8 @@ def _generation(completion: "ChatCompletion", messages: Sequence[Message]) -> Ge
         (usage and usage.prompt_tokens) or sum(estimate_tokens(message["content"]) for message in messages),
         (usage and usage.completion_tokens) or estimate_tokens(text),
         "refused" if refused else "truncated" if choice.finish_reason == "length" else "complete",
+        tuple(
+            ToolCall(call.id or f"call_{number}", call.function.name, call.function.arguments or "{}")
+            for number, call in enumerate(list[Any](choice.message.tool_calls or ()))
+        ),
     )

@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from memstream.agents.models.language.backend import Generation, Message
+from memstream.agents.models.language.backend import Generation, Message, Tool
+from memstream.agents.models.language.replies import tagged_calls
 from memstream.agents.models.language.weights import load_causal
 from memstream.core.errors import ModelError
 
@@ -23,6 +24,7 @@ class TransformersBackend:
         reply: type[BaseModel] | None,
         max_tokens: int,
         timeout: float | None,
+        tools: Sequence[Tool] = (),
     ) -> Generation:
         import torch
 
@@ -30,7 +32,7 @@ class TransformersBackend:
         # Starting the object for the model spares it the choice of prose or a code fence.
         opening = f'{{"{next(iter(reply.model_fields))}":' if reply else ""
         inputs = tokenizer(
-            self._prompt(tokenizer, messages) + opening, add_special_tokens=False, return_tensors="pt"
+            self._prompt(tokenizer, messages, tools) + opening, add_special_tokens=False, return_tensors="pt"
         ).to(model.device)
         length = inputs["input_ids"].shape[1]
         window = getattr(model.config, "max_position_embeddings", length + max_tokens)
@@ -57,13 +59,14 @@ class TransformersBackend:
         text, count = written(ids), ids.shape[1] - length
         stops = torch.tensor(model.generation_config.eos_token_id or []).flatten().tolist()
         if int(ids[0, -1]) in stops or (reply and _starts_with_object(text)):
-            return Generation(text, length, count, "complete")
+            text, calls = tagged_calls(text) if tools else (text, ())
+            return Generation(text, length, count, "complete", calls)
         if count < max_tokens:
             reason = "deadline" if limit < self._timeout else "timeout"
             raise ModelError(f"{self._name} did not finish within {limit:.3g} s", reason)
         return Generation(text, length, count, "truncated")
 
-    def _prompt(self, tokenizer: Any, messages: Sequence[Message]) -> str:
+    def _prompt(self, tokenizer: Any, messages: Sequence[Message], tools: Sequence[Tool]) -> str:
         from jinja2 import TemplateError
 
         def inert(text: str) -> str:
@@ -74,6 +77,7 @@ class TransformersBackend:
         try:
             prompt: str = tokenizer.apply_chat_template(
                 [{**message, "content": inert(message["content"])} for message in messages],
+                tools=list(tools) or None,
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,

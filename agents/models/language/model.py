@@ -4,11 +4,11 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
 
-from memstream.agents.models.language.backend import Backend, Generation, Message
+from memstream.agents.models.language.backend import Backend, Generation, Message, Tool
 from memstream.agents.models.language.gate import Gate
 from memstream.agents.models.language.replies import Reply, outline, parse, without_thinking
 from memstream.core.errors import ModelError
@@ -45,11 +45,23 @@ class LanguageModel:
 
     def complete(self, messages: Sequence[Message], *, max_tokens: int, timeout: float | None = None) -> str:
         """Plain text, which ends at `max_tokens` if not before."""
+        return self.converse(messages, (), max_tokens=max_tokens, timeout=timeout).text
+
+    def converse(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Tool],
+        *,
+        max_tokens: int,
+        timeout: float | None = None,
+    ) -> Generation:
+        """Text, calls to `tools`, or both. A model that knows no tools only ever sends text."""
         with self._counting_failures():
-            text = without_thinking(self._generate(messages, None, max_tokens, timeout).text)
-            if not text:
+            generation = self._generate(messages, None, max_tokens, timeout, tools)
+            text, calls = without_thinking(generation.text), generation.calls if tools else ()
+            if not text and not calls:
                 raise ModelError(f"{self.name} sent an empty reply", "unreadable")
-            return text
+            return replace(generation, text=text, calls=calls)
 
     def _generate(
         self,
@@ -57,6 +69,7 @@ class LanguageModel:
         reply: type[BaseModel] | None,
         max_tokens: int,
         timeout: float | None,
+        tools: Sequence[Tool] = (),
     ) -> Generation:
         timeout = None if timeout is None or math.isinf(timeout) else max(timeout, 0)
         started = time.monotonic()
@@ -64,7 +77,7 @@ class LanguageModel:
             if timeout is not None and (timeout := timeout - (time.monotonic() - started)) <= 0:
                 raise ModelError(f"no time was left to call {self.name}", "deadline")
             metrics.MODEL_CALLS.labels(self.role).inc()
-            generation = self._backend.generate(messages, reply, max_tokens, timeout)
+            generation = self._backend.generate(messages, reply, max_tokens, timeout, tools)
         metrics.MODEL_TOKENS.labels(self.role, "prompt").inc(generation.prompt_tokens)
         metrics.MODEL_TOKENS.labels(self.role, "completion").inc(generation.completion_tokens)
         if generation.ending == "refused":

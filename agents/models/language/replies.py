@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from memstream.agents.models.language.backend import ToolCall
 from memstream.core.errors import ModelError
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
 _LANDMARK = re.compile(r'</?think>|\{\s*"')
+_TAGGED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
 _DECODER = json.JSONDecoder(strict=False)  # models put raw line breaks in strings
 
 
@@ -42,6 +44,15 @@ def without_thinking(text: str) -> str:
     if not closed and text.lstrip().startswith("<think>"):
         raise ModelError("the model's reply ended while it was still thinking", "truncated")
     return (after if closed else text).strip()
+
+
+def tagged_calls(text: str) -> tuple[str, tuple[ToolCall, ...]]:
+    """Splits off tool calls as Qwen's and Hermes's templates ask for them. A server does this itself."""
+    calls = []
+    for number, body in enumerate(_TAGGED_CALL.findall(text)):
+        call = next(iter(_objects(body)), {})
+        calls.append(ToolCall(f"call_{number}", str(call.get("name")), json.dumps(call.get("arguments", {}))))
+    return _TAGGED_CALL.sub("", text), tuple(calls)
 
 
 def parse(text: str, reply: type[Reply]) -> Reply:
