@@ -19,7 +19,7 @@ Messages = Message | Iterable[Message]
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _UNSPOKEN_PARTS = re.compile("think|reason|summary|tool")
-_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d")
+_TIME_OF_DAY = re.compile(r"\D{0,4}\d{1,2}[:.h]\d\d")
 _CALL_KEYS = ("tool_calls", "function_call", "refusal", "audio")
 _UNSPOKEN_ITEMS = {
     "function_call",

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -15,6 +15,14 @@ _YEAR_FIRST = re.compile(r"(?<![\d:])(\d{4})[./-] ?(\d\d?)[./-] ?(\d\d?)(?!\d)\.
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]| ) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])\.?")
 _WORD = re.compile(r"[A-Za-z]{3}|[^\W\x00-\x7f]")
 _COMPACT_ISO = re.compile(r"\d{8}[T ]\d\d")
+# A time of day as local settings write it: 9.30, klo 9.30, 09h30, 9:30 Uhr, 9:30 p. m., 下午9:30.
+_LOCAL_CLOCK = re.compile(
+    r"(?:(?:klo|kl\.?|um|à|às|a las|alle|om) )?(?P<half>오전|오후|上午|下午|午前|午後)? ?"
+    r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?: ?(?:uhr|h|(?P<m>[ap])\.? ?m\.?))?",
+    re.IGNORECASE,
+)
+_AFTERNOON = {"오후", "下午", "午後", "p"}
+_SHARED_ZONE_NAME = re.compile(r"\b[CI]ST$")  # America's or China's; India's, Ireland's or Israel's
 _SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no offset)
 _EPOCH_SECONDS = range(10**8, 10**10)  # 1973 to 2286
@@ -36,6 +44,8 @@ class Clock:
         if isinstance(value, datetime):
             return value
         text = " ".join(str(value).split())
+        if zone := _SHARED_ZONE_NAME.search(text):
+            raise InvalidInput(f"said_at: {zone[0]} names several time zones: write the offset, as in +05:30")
         try:
             return _from_number(text) if _NUMBER.fullmatch(text) else self._from_words(text)
         except AmbiguousDate:
@@ -59,7 +69,9 @@ class Clock:
             # dateparser finds a date in almost any three numbers, such as a spreadsheet's 1.72E+12.
             raise ValueError
         date = datetime(year, month, day).date()  # noqa: DTZ001 (only checks that the day exists)
-        rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,T")
+        rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,").removeprefix("T")
+        if clock := _LOCAL_CLOCK.fullmatch(rest):
+            return datetime.combine(date, _time_of(clock))
         try:
             return datetime.fromisoformat(f"{date} {rest}".strip())
         except ValueError:
@@ -87,6 +99,13 @@ class Clock:
     def _orders_in_file(self) -> set[DateOrder]:
         dates = (_YEAR_LAST.search(str(value)) for value in self._spellings())
         return {order for date in dates if date and (order := _only_order(date))}
+
+
+def _time_of(clock: re.Match[str]) -> time:
+    hour = int(clock["hour"])
+    if (half := clock["half"] or clock["m"]) and hour <= 12:
+        hour = hour % 12 + 12 * (half.lower() in _AFTERNOON)
+    return time(hour, int(clock["minute"]), int(clock["second"] or 0))
 
 
 def _only_order(date: re.Match[str]) -> DateOrder | None:

@@ -21,6 +21,15 @@ from memstream.readers.times import Clock
         ("20240605", "2024-06-05T00:00:00"),
         ("05.06.2024 08:30", "2024-06-05T08:30:00"),
         ("25/06/24, 8:30\u202fpm", "2024-06-25T20:30:00"),
+        ("05.06.2024 08.30", "2024-06-05T08:30:00"),
+        ("5.6.2024 klo 8.30.15", "2024-06-05T08:30:15"),
+        ("05.06.2024, 08:30 Uhr", "2024-06-05T08:30:00"),
+        ("25/06/2024 à 08h30", "2024-06-25T08:30:00"),
+        ("25/06/2024, 12:30 a. m.", "2024-06-25T00:30:00"),
+        ("2024. 6. 5. 오후 8:30:00", "2024-06-05T20:30:00"),
+        ("2024/6/5 上午8:30", "2024-06-05T08:30:00"),
+        ("2024-06-05 08:30:00 PDT", "2024-06-05T08:30:00-07:00"),
+        ("2024-06-05 08:30:00 GMT", "2024-06-05T08:30:00+00:00"),
         ("6/25/2024 8:30 AM", "2024-06-25T08:30:00"),
         ("June 5, 2024 at 8:30 PM", "2024-06-05T20:30:00"),
         ("5 juin 2024 08:30", "2024-06-05T08:30:00"),
@@ -34,7 +43,8 @@ def test_time_is_read_as_it_was_meant(spelling, meant):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["yesterday", "08:30", "June 2024", "2024-02-30", "12", True, "1.72E+12"]
+    "spelling",
+    ["yesterday", "08:30", "June 2024", "2024-02-30", "12", True, "1.72E+12", "2024-06-05 08:30 IST"],
 )
 def test_what_is_not_a_whole_date_is_refused(spelling):
     with pytest.raises(InvalidInput, match="said_at"):
@@ -43,6 +53,12 @@ def test_what_is_not_a_whole_date_is_refused(spelling):
 
 def dates(found):
     return [datetime.strftime(turn.said_at, "%b %d") for turn in found.turns]
+
+
+@pytest.mark.parametrize("time", ["20:30", "20.30", "8:30 PM"])
+def test_date_and_time_columns_are_joined(read, time):
+    (turn,) = read("a.csv", f"date;time;text\n25.06.2024;{time};one\n").turns
+    assert turn.said_at.isoformat() == "2024-06-25T20:30:00"
 
 
 def test_ambiguous_date_names_the_option_once(read):
