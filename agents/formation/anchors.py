@@ -15,8 +15,8 @@ _MOST_NAMES = 16
 _MOST_TOPICS = 6
 _LONGEST_TOPIC = 24  # characters: a script without spaces makes one word of a sentence
 _PLACE_BEFORE = re.compile(
-    r"\b(?:in|near|around|visit(?:ed|ing)?|(?:moved?|moving|went|go|going|trip|flew|fly|flying|travel\w*|been|drove|relocated) (?:back )?to"
-    r"|(?:am|is|are|moved|back) from) (?:the )?(?=[^\Wa-z])"
+    r"\b(?:in|near|around|visit(?:ed|ing)?|(?:moved?|moving|went|go|going|trip|flew|fly|flying|travel\w*|been"
+    r"|drove|relocated) (?:back )?to|(?:am|is|are|moved|back) from) (?:the )?(?=[^\Wa-z])"
 )
 
 

@@ -8,7 +8,6 @@ from memstream.agents.formation.attributes import home, job, likes, partner, tra
 from memstream.agents.formation.attributes.reading import Reading, Statement
 from memstream.agents.formation.english.clauses import asserted
 from memstream.agents.formation.english.person import in_first_person
-from memstream.agents.formation.english.predicates import predicate_of
 from memstream.core.ids import digest
 
 _READERS = (home.read, job.read, partner.read, likes.read, traits.read)
@@ -26,18 +25,12 @@ class Claim:
 def identify(text: str, subject: str) -> Claim:
     """For a statement by `subject` or about them. One that no rule knows gets a slot of its own."""
     said = in_first_person(text.replace("’", "'"), subject)
-    statements = [statement_of(clause.text) for clause in asserted(_RESOLVED_DATE.sub("", said))]
-    readings = [reading for statement in statements if (reading := recognise(statement))]
-    if readings:
+    undated = _RESOLVED_DATE.sub("", said)
+    statements = [Statement.of(clause.text) for clause in asserted(undated)]
+    if readings := [reading for statement in statements if (reading := recognise(statement))]:
         return claim_of(min(readings, key=lambda reading: reading.negated), subject)
-    whole = (
-        statements[0] if len(statements) == 1 and not _RESOLVED_DATE.search(said) else Statement(said, None)
-    )
+    whole = statements[0] if len(statements) == 1 and undated == said else Statement(said, None)
     return claim_of(traits.read_plainly(whole), subject)
-
-
-def statement_of(clause: str, after: str | None = None) -> Statement:
-    return Statement(clause, predicate_of(clause), after)
 
 
 def recognise(statement: Statement) -> Reading | None:
@@ -45,11 +38,5 @@ def recognise(statement: Statement) -> Reading | None:
 
 
 def claim_of(reading: Reading, subject: str) -> Claim:
-    topic = (
-        reading.key
-        if reading.attribute is None or reading.key.startswith("plain ")
-        else f"{reading.attribute} {reading.key}"
-    )
-    return Claim(
-        digest(subject, topic.strip()), values.encode(reading.facets), reading.negated, reading.attribute
-    )
+    slot = digest(subject, reading.topic, reading.key)
+    return Claim(slot, values.encode(reading.facets), reading.negated, reading.attribute)

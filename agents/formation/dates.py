@@ -37,8 +37,8 @@ _MAYBE_OF_TIME = re.compile(r"\b(?:by|from|for|of|on|at|over|about)\s$")
 _DETERMINER = re.compile(r"(?:\b(?:the|a|an|my|our|his|her|their|your|its|that|one)|'s)\s$")
 _HABIT = re.compile(r"\b(?:every|each|any|most|per|black|good|happy|cyber)\s(?:other )?$")
 _QUANTITY = re.compile(
-    r" ?(?:(?!(?:was|is|as|has|his|this|its|plus|thanks|things|\w+ous)\b)[a-z]{2,20}s|k|km|kg|m|ft|feet|people"
-    r"|percent|rpm|usd|eur|gbp|yen|mg|ml|kcal|mb|gb|am|pm|sq|square)\b"
+    r" ?(?:(?!(?:was|is|as|has|his|this|its|plus|thanks|things|\w+ous)\b)[a-z]{2,20}s|k|km|kg|m|ft|feet"
+    r"|people|percent|rpm|usd|eur|gbp|yen|mg|ml|kcal|mb|gb|am|pm|sq|square)\b"
 )
 _AFTER_MODAL = re.compile(r" (?:be|have|not|need|want|seem|well|also|help|take|get|i|we|you)\b")
 _AFTER_NOUN = re.compile(r"'s|-| (?:\w+ing|[a-z]+s|of)\b")
@@ -54,7 +54,7 @@ _CLOCK = re.compile(r"\b(?:(in) )?(\d{1,3}|an?|one|two|three|half an) (hour|minu
 
 @dataclass(frozen=True, slots=True)
 class DateMention:
-    """Characters `start` to `end` name `interval`. They take in "since", "until" and "for", not "in" or "on"."""
+    """Characters `start` to `end` name `interval`. They take in "since" and "for", not "in" or "on"."""
 
     interval: Interval
     start: int
@@ -125,9 +125,11 @@ def _is_date(kind: str, match: re.Match[str], text: str) -> bool:
     lowered, (start, end), groups = match.string, match.span(), match.groupdict()
     if kind in ("relative", "part"):
         return kind == "relative"
-    if groups.get("month") in ("may", "march") and text[match.start("month")].islower():
-        if _AFTER_MODAL.match(lowered, end) or _QUANTITY.match(lowered, end) or groups.get("which") == "this":
-            return False
+    may_be_a_verb = groups.get("month") in ("may", "march") and text[match.start("month")].islower()
+    if may_be_a_verb and (
+        _AFTER_MODAL.match(lowered, end) or _QUANTITY.match(lowered, end) or groups.get("which") == "this"
+    ):
+        return False
     if kind == "day":
         return True
     if kind in ("deictic", "weekday") or groups.get("which"):

@@ -9,8 +9,9 @@ from memstream.agents.formation import dates, foresight, worth
 from memstream.agents.formation.anchors import anchors_of
 from memstream.agents.formation.attributes import likes, partner, traits
 from memstream.agents.formation.attributes.reading import Reading, Statement
-from memstream.agents.formation.claims import claim_of, recognise, statement_of
+from memstream.agents.formation.claims import claim_of, recognise
 from memstream.agents.formation.english.clauses import asserted
+from memstream.agents.formation.english.language import is_english
 from memstream.agents.formation.english.periods import describe
 from memstream.agents.formation.english.person import in_third_person
 from memstream.agents.formation.english.sentences import revealed
@@ -23,6 +24,8 @@ from memstream.core.time import Interval
 _PLAIN_FACTS = 2
 _CHARS_FOR_ANOTHER = 300
 _MOST_FACTS = 200
+
+_PHRASE_GOES_ON = re.compile(r"'s \w+| (?:morning|afternoon|evening|night)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,17 +55,17 @@ def facts_in(turn: Turn, session: Interval | None = None) -> list[Fact]:
 
 def _candidates(turn: Turn) -> Iterator[_Candidate]:
     previous = Statement("", None)
-    attribute = None
+    topic = ""
     for clause in asserted(turn.text):
-        whole = statement_of(likes.with_thing_named(clause.text, previous), attribute)
-        previous, attribute = whole, None
+        whole = Statement.of(likes.with_thing_named(clause.text, previous), topic)
+        previous, topic = whole, ""
         for text in likes.one_by_one(whole):
-            statement = whole if text == whole.text else statement_of(text)
+            statement = whole if text == whole.text else Statement.of(text)
             if candidate := _candidate(statement, clause.requested, turn):
-                attribute = candidate.reading.attribute or candidate.reading.key
+                topic = candidate.reading.topic
                 yield candidate
-        if attribute != "partner" and (aside := partner.named_in_passing(whole.text)):
-            yield from filter(None, [_candidate(statement_of(aside), False, turn)])
+        if topic != "partner" and (aside := partner.named_in_passing(whole.text)):
+            yield from filter(None, [_candidate(Statement.of(aside), False, turn)])
 
 
 def _candidate(statement: Statement, requested: bool, turn: Turn) -> _Candidate | None:
@@ -81,14 +84,14 @@ def _candidate(statement: Statement, requested: bool, turn: Turn) -> _Candidate 
             # The same words on another day tell of another event.
             day = when.start.date() if when else turn.said_at.date()
             reading = replace(reading, key=f"{reading.key} {day}", attribute=None)
-    salience = worth.salience(
-        statement, reading, dated=bool(when), foreseen=bool(expires_at), requested=requested
+    salience = (
+        1.0 if requested else worth.salience(statement, reading, dated=bool(when), foreseen=bool(expires_at))
     )
     return _Candidate(statement.text, reading, mentions, expires_at, salience) if salience else None
 
 
 def _fact(fact_id: str, candidate: _Candidate, turn: Turn, session: Interval | None) -> Fact:
-    claim = claim_of(candidate.reading, turn.who)
+    claim, mentioned = claim_of(candidate.reading, turn.who), Interval.mentioned_at(turn.said_at)
     return Fact(
         id=fact_id,
         text=_told(candidate, turn.who),
@@ -96,9 +99,7 @@ def _fact(fact_id: str, candidate: _Candidate, turn: Turn, session: Interval | N
         turn_ids=(turn.id,),
         lineage=(turn.id,),
         said_at=turn.said_at,
-        event_time=candidate.mentions[0].interval
-        if candidate.mentions
-        else Interval.mentioned_at(turn.said_at),
+        event_time=candidate.mentions[0].interval if candidate.mentions else mentioned,
         slot=claim.slot,
         value=claim.value,
         negated=claim.negated,
@@ -115,11 +116,11 @@ def _told(candidate: _Candidate, who: str) -> str:
     text = candidate.text
     for mention in reversed(candidate.mentions):
         if not re.search(r"\d{4}", text[mention.start : mention.end]):
-            end = mention.end + len(
-                re.match(r"(?:'s \w+| (?:morning|afternoon|evening|night)\b)?", text[mention.end :])[0]
-            )  # type: ignore[index]
+            tail = _PHRASE_GOES_ON.match(text, mention.end)
+            end = tail.end() if tail else mention.end
             text = f"{text[:end]} ({describe(mention.interval)}){text[end:]}"
     told = in_third_person(text, who)
-    if told[1:] == text[1:] and not worth.is_english(text):
+    if told[1:] == text[1:] and not is_english(text):
         return f"{in_third_person('I said', who)}: {revealed(text)}"
-    return revealed(told) + "."
+    told = revealed(told)
+    return told if told.endswith(('."', '!"', '?"', ".”")) else f"{told}."

@@ -1,12 +1,13 @@
 """Which facts of a slot hold. The answer depends on the set of facts, never on the order they came in."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
 from memstream.agents.formation.values import decode
-from memstream.core.records import Fact
+from memstream.core.records import Fact, FactStatus
 
 # How far a change must be dated before an undated statement to be taken as reminiscence. People are loose
 # with dates, so the later word gets the benefit of the doubt, and less of it if it names nothing ("I quit").
@@ -22,12 +23,20 @@ def settle(
     `positions` maps turn ids to `Turn.position`, and orders facts that were said at the same moment.
     """
     given = list(facts)
-    retractions = [fact for fact in given if fact.status == "retracted" and fact.steered_at]
+    slots: dict[str, list[Fact]] = defaultdict(list)
+    for fact in in_order(given, positions):
+        slots[fact.slot].append(fact)
+    settled = {fact.id: fact for slot in slots.values() for fact in _settle_slot(slot, supersession)}
+    return [settled[fact.id] for fact in given]
+
+
+def _settle_slot(facts: Sequence[Fact], supersession: bool) -> Iterator[Fact]:
+    retractions = [fact for fact in facts if fact.status == "retracted" and fact.steered_at]
+    retracted = {fact.id for fact in facts if any(_retracts(steered, fact) for steered in retractions)}
     held: list[Fact] = []
     closers: dict[str, Fact] = {}
     originals: dict[str, Fact] = {}
-    retracted = {fact.id for fact in given if any(_retracts(steered, fact) for steered in retractions)}
-    for fact in in_order([fact for fact in given if fact.id not in retracted], positions):
+    for fact in (fact for fact in facts if fact.id not in retracted):
         if fact.origin == "user":
             closed = held
         else:
@@ -41,24 +50,17 @@ def settle(
         closers |= {old.id: fact for old in closed}
         held = [*(old for old in held if old.id not in closers), fact]
 
-    def with_standing(fact: Fact) -> Fact:
+    for fact in facts:
         original = originals.get(fact.id)
         closer = closers.get((original or fact).id)
-        return replace(
+        status: FactStatus = "repeated" if original else "superseded" if closer else "current"
+        yield replace(
             fact,
-            status="retracted"
-            if fact.id in retracted
-            else "repeated"
-            if original
-            else "superseded"
-            if closer
-            else "current",
+            status="retracted" if fact.id in retracted else status,
             repeats=original.id if original else None,
             superseded_by=closer.id if closer else None,
             valid_until=max(closer.said_at, fact.said_at) if closer else None,
         )
-
-    return [with_standing(fact) for fact in given]
 
 
 def in_order(facts: Sequence[Fact], positions: Mapping[str, int] | None = None) -> list[Fact]:

@@ -3,6 +3,7 @@
 import math
 import re
 
+from memstream.agents.formation.english.language import has_first_person_elsewhere
 from memstream.agents.formation.english.words import FUNCTION_WORDS, INTERJECTIONS, TIME_WORDS, word_set
 from memstream.core.records import Turn
 
@@ -22,21 +23,13 @@ _NOT_THE_USER = 0.6  # what an assistant or a tool says gives no facts, though i
 
 _TOKEN = re.compile(r"[^\W_]+")
 _FIRST_PERSON = word_set("i im ive my me mine myself we our us")
-_FIRST_PERSON_ELSEWHERE = re.compile(
-    r"[我私僕]|저는|나는|제가|내가|मैं|मेर|أنا|אני|(?<!\w)(?:я|мо[йяеи]|меня|ich|meine?|je|j'ai|yo|soy|tengo|eu|meu|minha)(?!\w)"
-)
 _REMEMBER = re.compile(
     r"remember (?:that|this|i|my|to)\b|remember[:,]|n['’o]?t forget|keep in mind|note that|remind me"
 )
 _REMEMBER_WORDS = word_set("remember forget mind note remind")
 _DATES = TIME_WORDS - word_set("may back last next soon later morning evening night")
-_NO_NEWS = (
-    FUNCTION_WORDS
-    | INTERJECTIONS
-    | word_set(
-        "good great nice fine awesome perfect sounds see got makes sense much lot welcome morning night s t m ll re"
-    )
-)
+_PLEASANTRIES = word_set("good great nice fine awesome perfect sounds see got makes sense much lot welcome")
+_NO_NEWS = FUNCTION_WORDS | INTERJECTIONS | _PLEASANTRIES | word_set("morning night s t m ll re")
 
 
 def score(turn: Turn, novelty: float) -> tuple[float, tuple[str, ...]]:
@@ -50,10 +43,6 @@ def score(turn: Turn, novelty: float) -> tuple[float, tuple[str, ...]]:
     return round(value, 4), tuple(reasons)
 
 
-def first_person_in_another_language(lowered: str) -> bool:
-    return bool(_FIRST_PERSON_ELSEWHERE.search(lowered))
-
-
 def _cues(text: str) -> list[str]:
     lowered = text.lower()
     tokens = _TOKEN.findall(text)
@@ -62,7 +51,7 @@ def _cues(text: str) -> list[str]:
     found = {
         "remember": not words.isdisjoint(_REMEMBER_WORDS) and _REMEMBER.search(lowered),
         "first_person": not words.isdisjoint(_FIRST_PERSON)
-        or (not text.isascii() and first_person_in_another_language(lowered)),
+        or (not text.isascii() and has_first_person_elsewhere(lowered)),
         "entities": any(token[0].isupper() and token.lower() in news for token in tokens[1:]),
         "dates": not words.isdisjoint(_DATES),
         "numbers": any(word[0].isdigit() for word in news),

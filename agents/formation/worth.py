@@ -2,29 +2,38 @@
 
 import re
 
-from memstream.agents.formation.attributes.reading import Reading, Statement, rule
+from memstream.agents.formation.attributes.reading import Reading, Statement
+from memstream.agents.formation.attributes.traits import PLAIN
+from memstream.agents.formation.english.language import has_first_person_elsewhere, is_english
 from memstream.agents.formation.english.names import names_in
 from memstream.agents.formation.english.sentences import revealed
 from memstream.agents.formation.english.verbs import is_past
-from memstream.agents.formation.english.words import AUXILIARIES, FUNCTION_WORDS, content_words
-from memstream.agents.formation.salience import first_person_in_another_language
+from memstream.agents.formation.english.words import AUXILIARIES, FUNCTION_WORDS, content_words, rule
 
+# The scores in this file are judgements, not fits.
 ESSENTIAL = 0.7
+"""What a profile needs scores at least this, and nothing else does."""
+_CENTRAL = 0.9
 _LEAST = 0.3  # a fact that only just passes is under the default `prune_below`
 
 _MINE = rule(r"(?:my|our) ")
 _ADDRESSED = rule(r"\b(?:you|your|yours|yourself|u|ya)\b")
 _CONVERSATIONAL = rule(
-    r"(?:think|thought|guess|bet|agree|know|mean|see|hope|wonder|appreciate|understand|believe|suppose|remember|feel|felt|wish|cannot wait|cannot imagine|can (?:imagine|tell|see|relate)"
-    r"|(?:was|be) (?:just )?(?:wondering|sure|glad|sorry|curious|here|asking|grateful|thankful|proud|happy|excited|looking forward)|have a question|(?:need|want|would like) (?:some |a few |more )?(?:help|advice|tips|ideas|to know)"
-    r"|would|could|should|might|may|must|can|will (?:definitely |certainly )?(?:try|keep|make sure|check|let|give|take a look|be sure|do|see|think)|(?:have|need|got) to)\b"
+    r"(?:think|thought|guess|bet|agree|know|mean|see|hope|wonder|appreciate|understand|believe|suppose"
+    r"|remember|feel|felt|wish|cannot wait|cannot imagine|have a question|(?:have|need|got) to"
+    r"|(?:was|be) (?:just )?(?:wondering|sure|glad|sorry|curious|here|asking|grateful|thankful|proud|happy"
+    r"|excited|looking forward)|(?:need|want) (?:some |a few |more )?(?:help|advice|tips|ideas|to know)"
+    r"|would|could|should|might|may|must|can"
+    r"|will (?:definitely |certainly )?(?:try|keep|make sure|check|let|give|take a look|be sure|do|see"
+    r"|think))\b"
 )
 _POINTS_BACK = rule(
-    r"(?:\w+ ){1,3}(?:it|that|this|them|those|these)\b(?! (?:week|month|year|morning|evening|summer|winter|spring|past))"
+    r"(?:\w+ ){1,3}(?:it|that|this|them|those|these)\b"
+    r"(?! (?:week|month|year|morning|evening|summer|winter|spring|past))"
 )
-_SUBJECT = re.compile(
-    r"(?:The |the )?[\w'-]+(?: [\w'-]+){0,4}? (?:is|are|was|were|has|have|will|starts|[a-z]+ed)\b"
-)
+_THE_SUBJECT = rule(r"the [\w'-]+(?: [\w'-]+){0,4}? (?:is|are|was|were|has|have|will|starts|[a-z]+ed)\b")
+_A_PARTICULAR = re.compile(r"\d| [A-Z][a-z]|day\b")
+_DIGIT = re.compile(r"\d")
 
 
 def may_be_a_fact(statement: Statement) -> bool:
@@ -37,63 +46,36 @@ def may_be_a_fact(statement: Statement) -> bool:
     if _MINE.match(text):
         return text.count(" ") >= 2
     if not is_english(text):
-        return first_person_in_another_language(text.lower())
-    first = text.partition(" ")[0]
-    if first.lower() == "the":
-        return bool(_SUBJECT.match(text)) and bool(re.search(r"\d| [A-Z][a-z]|day\b", text))
-    return (
-        first.lower() not in FUNCTION_WORDS
-        and text.count(" ") >= 2
-        and text.startswith(tuple(names_in(text)[:1]))
-        and _has_verb_early(text)
-    )
+        return has_first_person_elsewhere(text.lower())
+    if _THE_SUBJECT.match(text):
+        return bool(_A_PARTICULAR.search(text))
+    return _has_named_subject(text)
 
 
-def is_english(text: str) -> bool:
-    words = text.lower().split()
-    return (text.isascii() and not first_person_in_another_language(text.lower())) or any(
-        (word in FUNCTION_WORDS and len(word) > 2) or word in ("i", "my", "is") for word in words
-    )
-
-
-def salience(
-    statement: Statement, reading: Reading, *, dated: bool, foreseen: bool, requested: bool
-) -> float:
+def salience(statement: Statement, reading: Reading, *, dated: bool, foreseen: bool) -> float:
     """0 for a statement that is not worth keeping."""
-    if requested:
-        return 1.0
     text, predicate = revealed(statement.text), statement.predicate
-    if not reading.key.startswith("plain "):
-        return 0.9 if reading.attribute not in ("likes", None) else ESSENTIAL
-    if reading.attribute or (
-        predicate and predicate.denied and (predicate.changed or predicate.former) and content_words(text)
-    ):
+    if reading.topic != PLAIN:
+        return ESSENTIAL if reading.attribute in ("likes", None) else _CENTRAL
+    words = len(set(content_words(text)))
+    ends_something = predicate and (predicate.former or (predicate.negated and predicate.changed))
+    if reading.attribute or (ends_something and words):
         return ESSENTIAL
     if not is_english(text):
-        return 0.5 if dated else _LEAST
-    words = len(set(content_words(text)))
+        return _LEAST + 0.2 * dated
     named = bool(names_in(text))
-    if (not words and not (dated and predicate)) or (
-        predicate and _POINTS_BACK.match(predicate.text) and not (named or dated)
-    ):
+    vague = predicate and _POINTS_BACK.match(predicate.text) and not (named or dated)
+    if vague or not (words or (dated and predicate)):
         return 0.0
-    value = (
-        0.25
-        + 0.05 * min(words, 4)
-        + 0.15 * named
-        + 0.15 * dated
-        + 0.1 * foreseen
-        + 0.05 * bool(re.search(r"\d", text))
-    )
-    return round(min(value, ESSENTIAL - 0.01), 2) if value >= _LEAST else 0.0
+    particulars = 0.15 * named + 0.15 * dated + 0.1 * foreseen + 0.05 * bool(_DIGIT.search(text))
+    return round(min(0.25 + 0.05 * min(words, 4) + particulars, ESSENTIAL - 0.01), 2)
 
 
-def _has_verb_early(text: str) -> bool:
-    words = [
-        word
-        for word in text.split()[1:5]
-        if word.islower() and word not in ("just", "also", "now", "recently")
-    ]
-    return bool(words) and (
-        words[0] in AUXILIARIES or is_past(words[0]) or words[0].endswith("s") or words[0] == "and"
-    )
+def _has_named_subject(text: str) -> bool:
+    first, *rest = text.split()[:5] or [""]
+    lower = (word for word in rest if word.islower() and word not in ("just", "also", "now", "recently"))
+    verb = next(lower, "")
+    if first.lower() in FUNCTION_WORDS or len(rest) < 2:
+        return False
+    acts = verb in AUXILIARIES or is_past(verb) or verb.endswith("s") or verb == "and"
+    return acts and text.startswith(tuple(names_in(text)[:1]))

@@ -1,7 +1,9 @@
-"""Someone's job: an employer, a kind of workplace, a role and a field, each one at a time."""
+"""Someone's job, and the ways in which one starts and ends."""
 
 import re
 
+from memstream.agents.formation.attributes import posts
+from memstream.agents.formation.attributes.posts import Facets, facets_of
 from memstream.agents.formation.attributes.reading import (
     DURATION,
     FOR_A_WHILE,
@@ -9,256 +11,181 @@ from memstream.agents.formation.attributes.reading import (
     UP_TO_NOW,
     Reading,
     Statement,
-    rule,
+    trait,
 )
 from memstream.agents.formation.english.names import leading_name
 from memstream.agents.formation.english.places import known_place
 from memstream.agents.formation.english.predicates import Predicate
-from memstream.agents.formation.english.words import FUNCTION_WORDS, TIME_WORDS, folded, stem, word_set
+from memstream.agents.formation.english.words import rule
 
-_OCCUPATIONS = word_set("""accountant actuary administrator adviser advisor analyst architect assistant attorney auditor
-    banker barista barber barrister bartender biologist bookkeeper broker builder butcher carpenter cashier ceo cfo chef
-    chemist cleaner clerk consultant contractor coordinator copywriter counsellor counselor courier cto curator dentist
-    designer detective dev developer dietitian director doctor economist editor electrician engineer executive farmer
-    firefighter florist geologist gp hairdresser illustrator inspector instructor intern interpreter janitor journalist
-    judge lawyer lecturer librarian manager marketer mechanic midwife nanny nurse officer optician paralegal paramedic
-    pharmacist physician physicist physio physiotherapist pilot planner plumber postdoc principal producer professor
-    programmer psychiatrist psychologist realtor receptionist recruiter reporter researcher salesman salesperson
-    scientist secretary soldier solicitor specialist statistician supervisor surgeon surveyor teacher technician
-    therapist translator vet veterinarian waiter waitress welder worker agent attendant guard lead pm""")
-# A job only when the speaker says so: many who paint or bake have another.
-_ALSO_PASTIMES = word_set("""actor actress artist author baker coach cook dancer driver gardener musician painter
-    photographer singer trainer tutor writer""")
-_WORKPLACES = word_set("""agency airline airport bakery bank bar bookshop bookstore brewery business cafe centre center
-    charity clinic college company consultancy council factory farm firm garage government gym hospital hotel lab
-    library magazine museum newspaper nonprofit ngo nursery office pharmacy pub publisher restaurant salon school shop
-    startup store studio supermarket university warehouse""")
-_FIELDS = word_set("""accounting advertising banking construction consulting design education engineering fashion finance
-    healthcare hospitality hr insurance journalism law logistics manufacturing marketing media publishing research
-    retail sales software tech""")
-_SUFFIXES = word_set(
-    "inc ltd llc plc gmbh corp corporation co company group oy ab ag labs technologies systems"
-)
-_NOT_EMPLOYERS = word_set("""home free fun money hours ages peanuts work pace speed times noon midnight dawn scale
-    least once getting being keeping making improving staying nothing living real good lunch dinner zero""")
 _NOT_WORK = rule(
-    r"\b(?:volunteer\w*|unpaid|hobby|amateur|aspiring|wannabe|at heart|in training|side (?:job|gig))\b|\b(?:an?|no) (?:\w+ )?(?:bad|terrible|good|great|awful|lousy|hard|former|retired|future|ex) "
+    r"\b(?:volunteer\w*|unpaid|hobby|amateur|aspiring|wannabe|at heart|by nature|in training|of character"
+    r"|(?:side|second|weekend|summer|extra) (?:job|gig))\b"
+    r"|\b(?:an?|no) (?:\w+ )?(?:bad|terrible|good|great|awful|lousy|hard|former|retired|future|ex|big|real)"
+    r" (?!new |job|role|\w+ (?:firm|company|bank))"
 )
-
 _JOB = r"(?:job|position|role|gig|post|career)"
-_A_JOB = rf"(?:(?:an?|my|the|another) )?(?:(?!offer)[\w-]+ ){{0,3}}{_JOB}\b(?! (?:offer|interview|application|search|hunt|done|title))"
+_A_JOB = (
+    rf"(?:(?:an?|my|the|another|that) )?(?:(?!offer)[\w-]+ ){{0,3}}{_JOB}\b"
+    r"(?! (?:offer|interview|application|search|hunt|done|title|to do|listing|posting|ad)\b)"
+)
 _WORKS = rule(
-    r"(?:work|(?:be )?working|be employed|teach(?= at)|be interning)\b(?! (?:out|on|hard|with|through|towards?)\b)"
+    r"(?:work|(?:be )?working|be employed|teach(?= at)|be interning)\b"
+    r"(?! (?:out|on|hard|with|through|towards?)\b)"
 )
-_HAS_WORKED = rule(r"(?:worked|taught|be)(?= (?:at|for|as|with) )")
+_HAS_WORKED = rule(r"(?:worked|taught)(?= (?:at|for|as|with) )|be(?= at (?-i:[A-Z]))")
+_IS_AT = rule(r"be(?: back)?(?= (?P<link>at|with) (?-i:[A-Z]))")
 _STARTED = rule(
-    rf"(?:(?:started|began|begun) (?:working|work)|(?:got|gotten|landed|took|taken|accepted|started|began|found|have) {_A_JOB}"
-    rf"|(?:got|gotten|was|be) (?:hired|recruited|promoted)|(?:switched|changed|moved) (?:jobs|companies|employers|careers)"
-    rf"|(?:switched|moved) to {_A_JOB}|(?:started|signed on)(?= (?:at|as|with) )|(?:retrained|qualified)(?= as ))"
+    r"(?:started|began|begun) (?:working|work)|(?:got|gotten|was|be) (?:hired|recruited|promoted)"
+    rf"|(?:got|gotten|landed|took|taken|accepted|started|began|found|have|switched to|moved to) {_A_JOB}"
+    r"|(?:switched|changed|moved) (?:jobs|companies|employers|careers)|(?:retrained|qualified)(?= as )"
+    r"|(?:started|signed on)(?= (?:at|as|with) )(?! \w+ (?:the )?(?:uni|college|school|gym|level|chapter"
+    r"|page))"
 )
+_ANOTHER_JOB = rule(r"new job|(?:jobs|companies|employers)$")
 _JOINED = rule(r"(?:joined|(?:switched|moved|went)(?: over)?(?: from [\w&' .-]{2,30}?)? to) ")
 _ENDED = rule(
-    rf"(?:(?:quit|left|lost|resigned from|gave up|given up) (?:my|the) (?!old|last|previous|first|second|side)(?:[\w-]+ ){{0,2}}{_JOB}\b"
-    r"|(?:got|gotten|was|be) (?:fired|sacked|laid off|let go|made redundant)(?! up)|resigned(?! myself| to)|(?:be )?retired(?! to| for the)"
-    r"|handed in my (?:notice|resignation)|be (?:unemployed|jobless|out of (?:work|a job)|between jobs)|quit(?=$| (?:today|yesterday|last|this)))"
+    r"(?:quit|left|lost|resigned from|gave up|given up) (?:my|the|that) (?!old|last|previous|first)"
+    rf"(?:[\w-]+ ){{0,2}}{_JOB}\b|(?:got|gotten|was|be) (?:fired|sacked|laid off|let go"
+    rf"|made redundant)(?! up)"
+    r"|resigned(?! myself| to)|(?:be )?retired(?! (?:to|for the|my|our|the|an?|it|early last night)\b)"
+    r"|handed in my (?:notice|resignation)|be (?:unemployed|jobless|out of (?:work|a job)|between jobs)"
+    r"|quit(?=$| (?:today|yesterday|last|this))|left (?:the|my|that) (?:company|firm|employer)\b"
 )
-_LEFT = rule(r"(?:quit|left) ")
+_HAS_NONE = rule(
+    r"have a job\b|(?:work|be working|be employed)(?: there)?(?: any ?more| at the moment| right now)$"
+    r"|be employed$|work there$"
+)
+_LEFT = rule(
+    r"(?:quit|left) (?!.*\b(?:at (?:\d|noon|one|two|three|four|five|six|seven)|early|late|this morning))"
+)
+_NEXT_JOB = re.compile(rf" (?:to (?:join|work (?=at|for|as)|become)|for {_A_JOB}|for(?= [A-Z])) ?")
+_IS_A = rule(r"(?:be|became|become) (?=an? |the |head )")
+_FOR_A_LIVING = rule("professional|full.time|freelance|for a living|by trade")
+_OWN_BOSS = rule(r"be (?:self-employed|freelanc\w+|a freelancer)|(?:went|gone) freelance|work for myself")
 _MY_JOB = rule(
-    r"my (?:new |current )?(?P<what>employer|company|workplace|job(?: title)?|role|profession|occupation) is (?:now )?(?P<not>no longer |not )?(?:called )?"
+    r"my (?:new |current )?(?P<what>employer|company|workplace|job(?: title)?|role|profession|occupation) is"
+    r" (?:now )?(?P<not>no longer |not )?(?:called )?"
 )
+_MY_NEW_JOB = rule(r"(?:I (?:am \w+ing|love|like|enjoy) )?my new (?:job|role|position) (?=(?:at|as|with) )")
 _THEY_DID = rule(
-    r"(?P<who>[\w&' .-]{2,40}?) (?:just |has |have |finally )*(?:(?P<hired>hired me|is my (?:new |current )?employer)|fired me|laid me off|let me go)"
+    r"(?P<who>[\w&' .-]{2,40}?) (?:just |has |have |finally )*"
+    r"(?:(?P<hired>hired me|is my (?:new |current )?employer)|fired me|laid me off"
+    r"|let me go(?! \w+ing| home| early))"
 )
 _FIRST_DAY = rule(
-    r"(?:(?:today|it|yesterday) (?:is|was) |I had )?my (?:(?P<first>first)|last) day (?=(?:at|as) )"
+    r"(?:(?:today|it|yesterday) (?:is|was) |I (?:just )?(?:had|finished) )?"
+    r"my (?:(?P<first>first)|last) (?:day|week) (?=(?:at|as) )(?!.* (?:is|will be) )"
 )
-_LINK = rule(r"(?:^| )(as|at|for|with|by|from|in|to) ")
+_STILL_TO_COME = rule(r"\b(?:starts|begins|will)\b")
+_LONGEST_GIVEN_NAME = 6  # letters, for most. A wrong guess closes nothing, since the ending names its object.
 
 
 def read(statement: Statement) -> Reading | None:
-    text = statement.text
+    text, predicate = statement.text, statement.predicate
     if _NOT_WORK.search(text):
         return None
     if match := _FIRST_DAY.match(text):
-        return _reading(_facets(text[match.end() :]), not match["first"], new=True)
-    if statement.predicate:
-        return _of_speaker(statement.predicate, statement.after == "job")
+        return _reading(facets_of(text[match.end() :]), not match["first"], new=True)
+    if (match := _MY_NEW_JOB.match(text)) and not _STILL_TO_COME.search(text):
+        return _reading(facets_of(text[match.end() :]), False, new=True)
+    if predicate:
+        return _ending(predicate) or _holding(predicate, statement.after == "job")
     if match := _MY_JOB.match(text):
-        rest = text[match.end() :]
-        link = (
-            "at "
-            if match["what"] in ("employer", "company", "workplace")
-            else ""
-            if _LINK.match(rest)
-            else "as "
-        )
-        plain = (link == "as " and not _occupation(rest)) or (
-            link == "at " and rest.islower() and match["what"] != "employer"
-        )
-        return None if plain else _reading(_facets(link + rest), bool(match["not"]))
+        return _reading(_described(match["what"].lower(), text[match.end() :]), bool(match["not"]))
     if match := _THEY_DID.match(text):
-        facets = _facets(f"at {match['who']}{text[match.end() :]}")
+        facets = facets_of(f"at {match['who']}{text[match.end() :]}")
         return _reading(facets, False, new=True) if match["hired"] else _ended(facets)
     return None
 
 
-def _of_speaker(predicate: Predicate, after_job: bool) -> Reading | None:
-    text, denied = predicate.text, predicate.denied
-    if (match := _ENDED.match(text)) and not denied:
-        return (
-            None
-            if LONG_AGO.search(text)
-            else _next_job(text[match.end() :]) or _ended(_facets(text[match.end() :]))
-        )
-    if predicate.negated and re.match(
-        r"have a job\b|(?:work|be working|be employed)(?: any ?more| at the moment| right now)?$", text
-    ):
-        return _ended({})
-    if (match := _LEFT.match(text)) and not denied:
-        name, rest = leading_name(text[match.end() :])
-        if (
-            not name
-            or known_place(name)
-            or name.endswith("ing")
-            or (name.islower() and rest and not rest.startswith((" last", " yesterday", " to join", " for")))
-        ):
-            return None
-        return _next_job(rest) or Reading(None, {"employer": _employer(name)}, negated=True, key="job")
-    passing = FOR_A_WHILE.search(text.replace("this week", "")) or (
-        DURATION.search(text) and not predicate.perfect
-    )
-    if not denied and (passing or LONG_AGO.search(text) or (predicate.besides and not after_job)):
+def _described(what: str, rest: str) -> Facets:
+    """The rest of "My job is…" or "My employer is…"."""
+    if what in ("employer", "company", "workplace"):
+        return facets_of(f"at {rest}") if what == "employer" or not rest.islower() else {}
+    if posts.LINK.match(rest):
+        return facets_of(rest)
+    return facets_of(f"as {rest}") if posts.is_occupation(rest) else {}
+
+
+def _ending(predicate: Predicate) -> Reading | None:
+    text = predicate.text
+    if predicate.denied:
+        return _ended({}) if _HAS_NONE.match(text) else None
+    if LONG_AGO.search(text):
         return None
-    if match := _STARTED.match(text):
-        rest = re.sub(r"^ to ", " as " if "promoted" in match[0] else " at ", text[match.end() :])
-        if (
-            match[0].lower() == "started"
-            and re.search(r"university|college|school|gym|level|chapter|page", rest, re.I)
-            and " as " not in rest
-        ):
-            return None
-        return _reading(
-            _facets(rest), denied, new="promoted" not in match[0] and not text.startswith("have a job")
-        )
-    if match := _JOINED.match(text):
-        facets = _facets("at " + text[match.end() :])
-        firm = not _SUFFIXES.isdisjoint(folded(leading_name(text[match.end() :])[0]))
-        sure = (
-            firm
-            or (after_job and match[0] == "joined ")
-            or not _OCCUPATIONS.isdisjoint(folded(text.partition(" as ")[2]))
-        )
-        return _reading(facets, denied, new=True) if sure else None
-    match = _WORKS.match(text) or (
-        _HAS_WORKED.match(text) if predicate.perfect and UP_TO_NOW.search(text) else None
-    )
-    if match and not (match[0] == "be" and not re.match(r"be at (?-i:[A-Z])", text)):
-        if text.startswith("be working") and re.search(r"\b(?:today|tonight|right now)\b", text):
-            return None
-        return _reading(_facets(text[match.end() :]), denied, new=predicate.changed and " as " not in text)
-    if match := re.match(r"(?:be|became|become) (?=an? |the |head )", text):
-        rest = text[match.end() :]
-        if _occupation(
-            rest,
-            pastimes=predicate.changed
-            or bool(re.search("professional|full.time|freelance|for a living|by trade", rest)),
-        ):
-            return _reading(_facets(f"as {rest}"), denied)
-    if re.match(r"be (?:self-employed|freelanc\w+)|(?:went|gone) freelance|work for myself", text):
-        return _reading({"employer": ["self"]}, denied)
+    if match := _ENDED.match(text):
+        return _next_job(text[match.end() :]) or _ended(facets_of(text[match.end() :]))
+    if match := _LEFT.match(text):
+        name, rest = leading_name(text[match.end() :])
+        common = name.islower() and rest and not rest.startswith((" last", " yesterday", " to join", " for"))
+        if name and not (common or known_place(name) or name.endswith("ing")):
+            # It may be a club or a website, so it ends a job of that name and stays out of the profile.
+            return _next_job(rest) or Reading("job", {"employer": posts.employer(name)}, negated=True)
     return None
 
 
 def _next_job(rest: str) -> Reading | None:
     """The second half of "I left Quillfern to join Zed"."""
-    match = re.search(rf" (?:to (?:join|work (?=at|for|as)|become)|for {_A_JOB}|for(?= [A-Z])) ?", rest)
-    if not match:
+    if not (match := _NEXT_JOB.search(rest)):
         return None
-    link = "as " if "become" in match[0] else "" if _LINK.match(rest[match.end() :]) else "at "
-    return _reading(_facets(link + rest[match.end() :]), False, new=True)
+    post = rest[match.end() :]
+    link = "as " if "become" in match[0] else "" if posts.LINK.match(post) else "at "
+    return _reading(facets_of(link + post), False, new=True)
 
 
-def _facets(text: str) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    text = re.split(r" (?:because|when|after|before|so|but|while|who|which|that|where|to (?=[a-z]))", text)[0]
-    for link in _LINK.finditer(text):
-        word, rest = link[1].lower(), text[link.end() :]
-        head = _noun_phrase(rest)
-        name, following = leading_name(
-            re.sub(r"^[Tt]he (?=[A-Z])|^an? (?:\w+ ){1,3}(?:called|named) ", "", rest)
-        )
-        if word == "as":
-            if (
-                head
-                and rest.split()[0].lower() not in ("much", "hard", "fast", "well", "usual", "part", "of")
-                and head[-1] not in ("team", "kid", "child", "result")
-            ):
-                found.setdefault("role", [stem(part) for part in head])
-        elif word == "in" and head and head[-1] in _FIELDS:
-            found.setdefault("field", head[-1:])
-        elif word not in ("in", "to") and _is_employer(name, following, word):
-            found.setdefault("employer", _employer(name))
-        elif head and head[-1] in _WORKPLACES and not rest.lower().startswith(("the office", "my ")):
-            found.setdefault("workplace", head[-1:])
-    return {facet: found[facet] for facet in ("employer", "workplace", "role", "field") if facet in found}
-
-
-def _is_employer(name: str, following: str, link: str) -> bool:
-    words = folded(name)
-    if (
-        not words
-        or words[0] in _NOT_EMPLOYERS
-        or (words[0][0].isdigit() and name.islower())
-        or known_place(name)
-    ):
-        return False
-    return not name.islower() or (
-        link in ("at", "for", "from")
-        and len(words) <= 2
-        and not words[0].endswith("ing")
-        and words[-1] not in _WORKPLACES
-        and words[-1] not in TIME_WORDS
+def _holding(predicate: Predicate, after_job: bool) -> Reading | None:
+    text, denied = predicate.text, predicate.denied
+    passing = FOR_A_WHILE.search(text.replace("this week", "")) or (
+        DURATION.search(text) and not predicate.perfect and not text.endswith(" now")
     )
+    if not denied and (passing or LONG_AGO.search(text) or (predicate.besides and not after_job)):
+        return None
+    if _OWN_BOSS.match(text):
+        return _reading({"employer": ["self"]}, denied)
+    if match := _STARTED.match(text):
+        return None if denied else _started(match[0], text[match.end() :])
+    if match := _JOINED.match(text):
+        post = text[match.end() :]
+        sure = posts.is_firm(post) or posts.is_occupation(post.partition(" as ")[2])
+        sure = sure or (after_job and match[0] == "joined ")
+        return _reading(facets_of(f"at {post}"), denied, new=True) if sure else None
+    if (match := _IS_A.match(text)) and (post := text[match.end() :]):
+        earns = predicate.changed or bool(_FOR_A_LIVING.search(post))
+        return _reading(facets_of(f"as {post}"), denied) if posts.is_occupation(post, earns) else None
+    if match := _works(predicate, after_job):
+        return _reading(facets_of(text[match.end() :]), denied, new=predicate.changed and " as " not in text)
+    return None
 
 
-def _employer(name: str) -> list[str]:
-    words = folded(name)
-    return [word for word in words if word not in _SUFFIXES] or words
+def _works(predicate: Predicate, after_job: bool) -> re.Match[str] | None:
+    text = predicate.text
+    if text.startswith("be working") and re.search(r"\b(?:today|tonight|right now)\b", text):
+        return None
+    if predicate.perfect and UP_TO_NOW.search(text) and (match := _HAS_WORKED.match(text)):
+        return match
+    if predicate.changed and (match := _IS_AT.match(text)):
+        name = leading_name(text[match.end("link") + 1 :])[0]
+        a_firm = match["link"] == "at" or (len(name) > _LONGEST_GIVEN_NAME and "more" not in text)
+        return match if after_job or (predicate.negated and a_firm) else None
+    return _WORKS.match(text)
 
 
-def _noun_phrase(text: str) -> list[str]:
-    words: list[str] = []
-    for word in folded(re.split(r"[,;(]", text)[0]):
-        if word in ("a", "an", "the", "their") and not words:
-            continue
-        if (
-            (word in FUNCTION_WORDS and word != "it")
-            or (word in TIME_WORDS and words)
-            or word in ("right", "working", "living", "based", "called", "named")
-        ):
-            break
-        words.append(word)
-    return words[:5]
+def _started(verb: str, rest: str) -> Reading | None:
+    promoted = "promoted" in verb
+    facets = facets_of(re.sub(r"^ to ", " as " if promoted else " at ", rest))
+    if not facets and _ANOTHER_JOB.search(verb):
+        return trait("job", {"employer": [], "workplace": []})
+    return _reading(facets, False, new=not promoted and verb != "have a job")
 
 
-def _occupation(text: str, pastimes: bool = False) -> bool:
-    head = _noun_phrase(text)[-1:]
-    return bool(head) and (
-        head[0] in _OCCUPATIONS or head == ["head"] or (pastimes and head[0] in _ALSO_PASTIMES)
-    )
+def _ended(facets: Facets) -> Reading:
+    return trait("job", facets or {"employer": []}, negated=True)
 
 
-def _ended(facets: dict[str, list[str]]) -> Reading:
-    return Reading("job", facets or {"employer": []}, negated=True)
-
-
-def _reading(facets: dict[str, list[str]], negated: bool, new: bool = False) -> Reading | None:
+def _reading(facets: Facets, negated: bool, new: bool = False) -> Reading | None:
     if not facets:
         return None
-    # A new job leaves the old employer behind. The role may well be the same.
-    left = (
-        {facet: [] for facet in ("employer", "workplace") if facet not in facets}
-        if new and not negated
-        else {}
-    )
-    return Reading("job", {**facets, **left}, negated)
+    if new and not negated:  # A new job leaves the old employer behind. The role may well be the same.
+        facets = facets | {facet: [] for facet in ("employer", "workplace") if facet not in facets}
+    return trait("job", facets, negated)

@@ -2,175 +2,169 @@
 
 import re
 
-from memstream.agents.formation.attributes.reading import LONG_AGO, Reading, Statement, rule
+from memstream.agents.formation.attributes.reading import LONG_AGO, Reading, Statement, trait
 from memstream.agents.formation.english.names import leading_name
 from memstream.agents.formation.english.predicates import Predicate
-from memstream.agents.formation.english.words import VAGUE_WORDS, folded, word_set
+from memstream.agents.formation.english.words import VAGUE_WORDS, folded, rule, word_set
 
 _BONDS = {
-    **dict.fromkeys(("wife", "husband", "spouse", "married", "wed"), "married"),
+    **dict.fromkeys(("wife", "husband", "spouse", "married", "wed", "eloped", "knot"), "married"),
     **dict.fromkeys(("fiance", "fiancee", "engaged"), "engaged"),
-    **dict.fromkeys(("girlfriend", "boyfriend", "dating", "seeing", "going"), "dating"),
+    **dict.fromkeys(("girlfriend", "boyfriend", "dating", "date", "seeing", "going"), "dating"),
 }
-PARTNER = r"(?:wife|husband|spouse|fianc[eé]e?|girlfriend|boyfriend|partner)"
-_NOT_NAMES = (
-    VAGUE_WORDS
-    | word_set("""dr doctor someone somebody people men women guys girls online apps around young
-    double results progress improvements work job sick ill pregnant busy tired home asleep vegan vegetarian angry
-    upset late older younger retired allergic italian french german spanish english american british irish indian
-    chinese japanese dutch swedish finnish portuguese brazilian canadian mexican polish greek russian korean""")
-)
+_NOT_NAMES = VAGUE_WORDS | word_set("""dr doctor someone somebody people men women guys girls online apps
+    around young double results progress improvements work job sick ill pregnant busy tired home asleep vegan
+    vegetarian angry upset late older younger retired allergic italian french german spanish english american
+    british irish indian chinese japanese dutch swedish finnish portuguese brazilian canadian mexican polish
+    greek russian korean jewish muslim catholic christian hindu tall short deaf blind friends family""")
 
-_MY_PARTNER = rf"(?:my|our) (?:new |current |long[- ]time )?(?P<bond>{PARTNER})"
+_PARTNER = r"(?:wife|husband|spouse|fianc[eé]e?|girlfriend|boyfriend|partner)"
+_MY_PARTNER = rf"(?:my|our) (?:new |current |long[- ]time )?{_PARTNER}"
 _PARTNER_IS = rule(
     rf"{_MY_PARTNER}(?P<called>'s name)? is (?:now )?(?P<not>no longer |not )?(?P<named>called |named )?"
 )
 _IS_PARTNER = rule(
-    rf"(?P<name>.{{2,30}}?) is (?:now )?(?P<not>no longer |not )?(?:{_MY_PARTNER}(?!'s| in )|(?P<ex>my ex)\b(?!'s))"
+    r"(?P<name>.{2,30}?) is (?:now )?(?P<not>no longer |not )?"
+    rf"(?:(?P<bond>{_MY_PARTNER})(?!'s| in | for )|(?P<ex>my ex)\b(?!'s))"
 )
-_LEFT_ME = rule(
-    r"(?P<name>.{2,40}?) (?:just |has |finally )*(?:broke up with me|broken up with me|dumped me|divorced me|left me(?=$| for (?:someone|another|good)| last| yesterday| in ))"
-)
-_DIED = rule(
-    rf"(?P<name>{_MY_PARTNER}(?:,? \w+,?)?) (?:just |has )?(?:died|passed away)(?! laughing| of laughter)"
+_ENDED_BY_THEM = (
+    rule(
+        r"(?P<name>.{2,40}?) (?:just |has |finally )*(?:broke up with me|broken up with me|dumped me"
+        r"|divorced me|left me(?=$| for (?:someone|another|good)| last| yesterday| in \d| \w+ \w+ ago))"
+    ),
+    rule(
+        rf"(?P<name>{_MY_PARTNER}(?:,? \w+,?)?) (?:just |has )?(?:died|passed away)(?! laughing| of laughter)"
+    ),
+    rule(r"(?:it is|things are) over (?:between (?:me and )?|with )(?P<name>.{2,30})"),
+    rule(
+        r"(?:my|our) divorce (?:from (?P<name>\w+) )?(?:(?:is|was|got|has been) (?:\w+ )?final|came through)"
+    ),
 )
 _WITH = rule(
-    r"(?:(?:be|got|gotten) (?:happily )?(?P<bond>married|engaged) to|(?P<wed>married)|(?:be|started|began) (?P<dating>dating|going out with)"
-    r"|(?:started|began) (?P<seeing>seeing)|be in a (?:\w+ )?relationship with|got (?:back )?together with|be back (?:together )?with"
-    r"|(?P<out>dating|going out with|date)) "
+    r"(?:(?:be|got|gotten) (?:happily )?(?:married|engaged) to|married|(?:be|started|began) dating"
+    r"|(?:be|started|began) going out with(?!.* (?:tonight|today|tomorrow|later|on|this"
+    r"|for (?:a|dinner|drinks)))|(?:started|began) seeing|be in a (?:\w+ )?relationship with"
+    r"|got (?:back )?together with|be back (?:together )?with) "
 )
-_MAYBE_WITH = rule(r"be (?:(?P<seeing>seeing)|(?:together )?with) ")
-_HAS = rule(rf"(?:have|got) an? (?:\w+ )?(?P<bond>{PARTNER})\b(?! in )(?:,? (?:called |named )?)?")
+_WAS_WITH = rule(r"(?:dating|going out with|date|be seeing|be (?:together )?with) ")
+_LASTING = rule(r"(?:be seeing|be together with) ")
+_HAS = rule(rf"(?:have|got) an? (?:\w+ )?{_PARTNER}\b(?! in | for )(?:,? (?:called |named )?)?")
 _TOGETHER = rule(
-    r"(?:(?:be|got|gotten|started) (?P<bond>married|engaged|dating|going out)|(?P<wed>married|tied the knot|eloped)|(?:be|got) back together"
-    r"|be (?:together|a couple|in a relationship))(?=$|,| (?:now|last|this|in(?= (?-i:[A-Z0-9]))|on|for|since|yesterday|today|again|recently|with (?:\w+ )?(?:kids|children)|\w+ \w+ ago))"
+    r"(?:(?:be|got|gotten|started) (?:married|engaged|dating)|married|tied the knot|eloped"
+    r"|(?:be|got) back together|be (?:together|a couple|in a relationship))"
+    r"(?=$|,| (?:now|last|this|in(?= (?-i:[A-Z0-9]))|on|for|since|yesterday|today|again|recently|any ?more"
+    r"|with (?:\w+ )?(?:kids|children)|\w+ \w+ ago))"
 )
 _PARTED = rule(
-    r"(?:(?:broke|broken|split) up|(?:broke|broken) (?:it|things) off|ended (?:it|things)|called it quits|(?:be|got|gotten) (?:a )?divorced?"
-    r"|(?:be )?separated|divorced|dumped|be (?:single|widowed)|(?P<pair>be (?:over|done|through)$|split))(?![\w-])(?: (?P<link>with|from))? ?"
+    r"(?:(?:broke|broken|split) up|(?:broke|broken) (?:it|things) off|ended (?:it|things|our relationship)"
+    r"|called (?:it quits|off the (?:wedding|engagement))|(?:be|got|gotten) (?:a )?divorced?"
+    r"|(?:be )?separated|divorced|dumped|be (?:single|widowed)|parted ways|be (?:over|through)$|split)"
+    r"(?![\w-])(?: (?P<link>with|from))? ?"
 )
-_APPOSITION = re.compile(rf"\b[Mm]y (?:new )?({PARTNER}),? ([^\W\d_][\w-]+)\b(?!'s? name)")
+_ONLY_A_TIME = rule(
+    r"$|,|(?:\w+ ){1,4}ago|(?:last|this|on|yesterday|today|now|again|recently|after|because|since|amicably"
+    r"|in (?!the|two|groups|half)|for good|over the|at the moment|these days|for \w+ (?:months|years))\b"
+)
+_ALONE = rule("single|divorce|widowed|be separated")
+_BEFORE_NAME = rule(
+    rf"^(?:my (?:[\w-]+ ){{0,2}}?(?:{_PARTNER}|friend|sweetheart),? "
+    rf"|(?:an?|this) (?:\w+ ){{1,3}}(?:called|named) "
+    r"|some(?:one|body)(?: new)?(?:,| called| named) )"
+)
+_UNNAMED_PARTNER = rule(
+    rf"my (?:\w+ )?{_PARTNER}\b(?!'s)|(?:him|her|he|she)$|$|(?:last|in|now|\w+ \w+ ago)\b"
+)
+_APPOSITION = re.compile(rf"\b[Mm]y (?:new )?({_PARTNER}),? ([^\W\d_][\w-]+)\b(?!'s? name)")
 
 
 def read(statement: Statement) -> Reading | None:
-    text = statement.text
-    if statement.predicate:
-        return _of_speaker(statement.predicate)
+    text, predicate = statement.text, statement.predicate
+    if LONG_AGO.search(text):
+        return None
+    if predicate:
+        return _parting(predicate) or _with(predicate, statement.after == "partner") or _together(predicate)
     if match := _PARTNER_IS.match(text):
         rest = text[match.end() :]
-        name = _name(rest)
-        alone = leading_name(rest)[1].strip() in ("", "now") and (
-            not rest.islower() or not rest.endswith(("ing", "ed", "y", "ful"))
-        )
-        return (
-            _reading(name, match["bond"], bool(match["not"]))
-            if name and (match["called"] or match["named"] or alone)
-            else None
-        )
+        describes = rest.islower() and rest.endswith(("ing", "ed", "y", "ful"))
+        alone = leading_name(rest)[1].strip() in ("", "now") and not describes
+        if (name := _name(rest)) and (match["called"] or match["named"] or alone):
+            return _reading(name, match[0], bool(match["not"]))
     if (match := _IS_PARTNER.match(text)) and (name := _name(match["name"])):
         return _reading(name, match["bond"] or "", bool(match["not"] or match["ex"]))
-    if match := _LEFT_ME.match(text) or _DIED.match(text):
-        return _parted(match["name"])
-    return None
+    ended = next(filter(None, (ending.match(text) for ending in _ENDED_BY_THEM)), None)
+    return _parted(ended["name"] or "") if ended else None
 
 
 def named_in_passing(clause: str) -> str | None:
-    """ "My wife is Mia", from "I went there with my wife Mia"."""
+    """Makes "my wife is Mia" of "I went there with my wife Mia"."""
     match = _APPOSITION.search(clause)
-    if not match or not match[2].istitle() or not _name(match[2]):
+    if not match or not match[2].istitle() or not _name(match[2]) or LONG_AGO.search(clause):
         return None
     return f"my {match[1]} is {match[2]}"
 
 
-def _of_speaker(predicate: Predicate) -> Reading | None:
-    text, denied, companion = predicate.text, predicate.denied, predicate.companion
-    if LONG_AGO.search(text):
+def _parting(predicate: Predicate) -> Reading | None:
+    match = _PARTED.match(predicate.text)
+    if not match or predicate.denied:
         return None
-    if (match := _PARTED.match(text)) and not denied:
-        rest = text[match.end() :]
-        if match["link"] or (match[0].strip() in ("divorced", "dumped") and not predicate.plural):
-            return _parted(rest) if rest or "divorced" in match[0] else None
-        if (
-            rest
-            and not re.match(
-                r"(?:a |\w+ (?:days?|weeks?|months?|years?)|last|this|in (?!the|two|groups|half)|on |yesterday|today|now|again|recently|after|for good|over the|because|,|at the moment|these days|since|for \w+ (?:months|years))",
-                rest,
-                re.I,
-            )
-        ) or (rest.startswith("a ") and "ago" not in rest):
-            return None
-        alone = re.search("single|divorce|widowed|be separated", match[0])
-        return (
-            _parted(companion)
-            if companion
-            else _reading([], "", True)
-            if alone or (predicate.plural and not match["pair"])
-            else None
-        )
-    if (match := _WITH.match(text)) and not (match["out"] and not denied):
-        bond = match["bond"] or match["wed"] or match["dating"] or match["seeing"] or match["out"] or ""
+    verb, rest = match[0].strip(), predicate.text[match.end() :]
+    if match["link"] or (verb in ("divorced", "dumped") and not predicate.plural):
+        return _parted(rest) if rest or verb == "divorced" else None
+    if not _ONLY_A_TIME.match(rest):
+        return None  # "I broke up a fight"
+    if predicate.companion:
+        return _parted(predicate.companion)
+    a_couple = predicate.plural and verb not in ("be over", "be through", "split")
+    return _reading([], "", True) if a_couple or _ALONE.search(verb) else None
+
+
+def _with(predicate: Predicate, after_partner: bool) -> Reading | None:
+    text, denied = predicate.text, predicate.denied
+    if match := _WITH.match(text) or _HAS.match(text):
         rest = text[match.end() :]
         if name := _name(rest):
-            return _reading(name, bond, denied)
-        if re.match(r"some(?:one|body) (?:new|else)", rest):
-            return Reading("partner", {"bond": ["dating"], "name": []}, denied)
-    if (match := _MAYBE_WITH.match(text)) and (name := _name(text[match.end() :])):
+            return _reading(name, match[0], denied)
+        if not denied and (" new " in match[0] or re.match(r"some(?:one|body) (?:new|else)", rest)):
+            return trait("partner", {"bond": _bond(match[0]) or ["dating"], "name": []})
+        has = match.re is _HAS and (denied or _bond(match[0]))
+        return _reading([], match[0], denied) if has else None
+    if (match := _WAS_WITH.match(text)) and (name := _name(text[match.end() :])):
+        over = predicate.former or (denied and (predicate.changed or not text.startswith("be")))
         lasting = predicate.perfect and re.search(r"\b(?:months|years?|since)\b", text)
-        if (
-            (denied and predicate.changed)
-            or (match["seeing"] and (lasting or predicate.changed))
-            or (lasting and "together" in text)
-        ):
-            return _reading(name, match["seeing"] or "", denied)
-    if match := _HAS.match(text):
-        name = _name(text[match.end() :])
-        if not name and " new " in match[0] and not denied:
-            return Reading("partner", {"bond": [_BONDS.get(folded(match["bond"])[0], "dating")], "name": []})
-        return _reading(name, match["bond"], denied) if name or denied or match["bond"] != "partner" else None
-    if match := _TOGETHER.match(text):
-        bond, name = match["bond"] or ("married" if match["wed"] else ""), _name(companion)
-        if denied and not predicate.changed and not predicate.former:
-            return (
-                _reading([], bond, True) if bond else None
-            )  # "Sam and I are not married" leaves them together
-        if (
-            denied
-            or bond
-            or (name and "be together" not in text)
-            or (name and (predicate.perfect or predicate.changed))
-        ):
-            return _reading(name, bond, denied)
+        begun = predicate.changed and not denied and (after_partner or _LASTING.match(text))
+        if over or begun or (lasting and _LASTING.match(text)):
+            return _reading(name, match[0], denied)
     return None
 
 
+def _together(predicate: Predicate) -> Reading | None:
+    if not (match := _TOGETHER.match(predicate.text)):
+        return None
+    bond, name = _bond(match[0]), _name(predicate.companion)
+    if predicate.negated and not predicate.changed:
+        return _reading([], match[0], True) if bond else None  # "Sam and I are not married" parts nobody
+    a_couple = name and (match[0] != "be together" or predicate.perfect or predicate.changed)
+    return _reading(name, match[0], predicate.denied) if predicate.denied or bond or a_couple else None
+
+
 def _name(text: str) -> list[str]:
-    text = re.sub(
-        rf"^(?:my (?:[\w-]+ ){{0,2}}?(?:{PARTNER}|friend|sweetheart),? |(?:an?|this) (?:\w+ ){{1,3}}(?:called|named) |some(?:one|body)(?: new)?(?:,| called| named) )",
-        "",
-        text,
-        flags=re.I,
-    )
-    name = leading_name(text)[0]
+    name = leading_name(_BEFORE_NAME.sub("", text))[0]
     words = folded(name)[: 1 if name.islower() else 3]
-    return (
-        []
-        if not words
-        or words[0] in _NOT_NAMES
-        or name.endswith("'s")
-        or (name.islower() and words[0].endswith(("ing", "ed")))
-        else words
-    )
+    if not words or words[0] in _NOT_NAMES or name.endswith("'s"):
+        return []
+    return [] if name.islower() and words[0].endswith(("ing", "ed")) else words
+
+
+def _bond(words: str) -> list[str]:
+    return [_BONDS[word] for word in folded(words) if word in _BONDS][:1]
 
 
 def _parted(who: str) -> Reading | None:
     name = _name(who)
-    known = name or re.match(
-        rf"my (?:\w+ )?{PARTNER}\b(?!'s)|(?:him|her|he|she)$|$|(?:last|in|now|\w+ \w+ ago)\b", who, re.I
-    )
-    return _reading(name, "", True) if known else None
+    return _reading(name, "", True) if name or _UNNAMED_PARTNER.match(who) else None
 
 
-def _reading(name: list[str], bond: str, negated: bool) -> Reading:
-    kind = _BONDS.get((folded(bond) or [""])[0])
-    facets = {facet: words for facet, words in (("name", name), ("bond", [kind] if kind else [])) if words}
-    return Reading("partner", facets or {"name": []}, negated)
+def _reading(name: list[str], words: str, negated: bool) -> Reading:
+    """`words` are those that say what kind of bond it is, if any do."""
+    facets = {facet: value for facet, value in (("name", name), ("bond", _bond(words))) if value}
+    return trait("partner", facets or {"name": []}, negated)

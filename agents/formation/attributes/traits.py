@@ -2,43 +2,66 @@
 
 import re
 
-from memstream.agents.formation.attributes.reading import Reading, Statement, rule
+from memstream.agents.formation.attributes.reading import Reading, Statement, trait
 from memstream.agents.formation.english.names import leading_name
+from memstream.agents.formation.english.predicates import Predicate
 from memstream.agents.formation.english.sentences import revealed
 from memstream.agents.formation.english.verbs import is_past
-from memstream.agents.formation.english.words import ADVERBS, folded, stem, word_set
+from memstream.agents.formation.english.words import ADVERBS, folded, rule, stem, word_set
 from memstream.core.ids import digest
 
-_PET = r"(?:dog|pupp(?:y|ie)|pup|cat|kitten|rabbit|bunn(?:y|ie)|hamster|guinea pig|parrot|budgie|bird|fish|goldfish|turtle|tortoise|snake|lizard|gecko|horse|ferret|rat|pet)s?"
-_KIN = r"(?:sons?|daughters?|kids?|child(?:ren)?|bab(?:y|ies)|twins|brothers?|sisters?|siblings?|grand\w+|nieces?|nephews?)"
+PLAIN = "plain"
+"""The topic of a statement that no rule knows."""
+
+_PET = (
+    r"(?:dog|pupp(?:y|ie)|pup|cat|kitten|rabbit|bunn(?:y|ie)|hamster|guinea pig|parrot|budgie|bird|fish"
+    r"|goldfish|turtle|tortoise|snake|lizard|gecko|horse|ferret|rat|pet)s?"
+)
+_KIN = (
+    r"(?:sons?|daughters?|kids?|child(?:ren)?|bab(?:y|ies)|twins|brothers?|sisters?|siblings?|grand\w+"
+    r"|nieces?|nephews?)"
+)
 _NAME = rule(
-    r"(?:my (?:first |full )?name is|(?:you can |please |everyone |people )?calls? me|I go by|I am called|I changed my name to) (?:now |actually )?"
+    r"(?:my (?:first |full )?name is|(?:you can |please |everyone |people )?calls? me|I go by|I am called"
+    r"|I changed my name to) (?:now |actually )?"
 )
 _AGE = rule(r"(?:be|turned) (\d{1,3})(?: years? old\b|$|(?= (?:now|today|yesterday|last|this)\b))")
-_ORIGIN = rule(r"(?:be (?:originally )?from|come from|grew up in|was (?:born and )?(?:born|raised) in) ")
 _MY_DETAIL = rule(
-    r"my (?:new |current |all-time |absolute )?(?:favou?rite (?P<kind>[\w -]{2,30}?)|(?P<detail>birthday|e-?mail(?: address)?|(?:phone|mobile) number"
-    r"|time ?zone|blood type|shoe size|major|pronouns|native language|manager|boss(?= is (?-i:[A-Z])))) (?:is|are) (?:now )?(?P<not>no longer |not )?(?P<value>.+)"
+    r"my (?:new |current |all-time |absolute )?(?:favou?rite (?P<kind>[\w -]{2,30}?)|(?P<detail>birthday"
+    r"|e-?mail(?: address)?|(?:phone|mobile) number|time ?zone|blood type|shoe size|major|pronouns"
+    r"|native language|(?:manager|boss)(?= is (?:now )?(?-i:[A-Z])))) (?:is|are) (?:now )?"
+    r"(?P<not>no longer |not )?(?P<value>.+)"
 )
 _IS_FAVOURITE = rule(
-    r"(?P<value>.{2,40}?) (?:is|are) (?:now )?(?P<not>no longer |not )?my (?:new )?favou?rite (?P<kind>\w+(?: \w+)??)(?: now| any ?more| these days)?$(?P<detail>)"
+    r"(?P<value>.{2,40}?) (?:is|are) (?:now )?(?P<not>no longer |not )?my (?:new )?favou?rite"
+    r" (?P<kind>\w+(?: \w+)??)(?: now| any ?more| these days)?$"
 )
+_VALUE_ENDS = rule(r",| (?:because|since|but|not) ")
+_NOT_VALUES = word_set("it that this when how coming next tomorrow today in")
+_NOT_KINDS = word_set("part thing one memory moment")
 _LASTING = {
+    "origin": rule(r"(?:be (?:originally )?from|come from|grew up in|was (?:born and )?(?:born|raised) in) "),
     "health": rule(
-        r"be (?:\w+ )?(?:allergic|intolerant|diabetic|asthmatic|coeliac|celiac|colou?r.?blind|deaf|blind|dyslexic|autistic)\b|have (?:an? )?(?:\w+ ){0,2}(?:allerg|intolerance|diabetes|asthma|adhd|epilepsy|arthritis|migraines)|(?:was|be|got) diagnosed|smok(?:e|ing)\b"
+        r"be (?:\w+ )?(?:allergic|intolerant|diabetic|asthmatic|coeliac|celiac|colou?r.?blind|deaf|blind"
+        r"|dyslexic|autistic)\b|have (?:an? )?(?:\w+ ){0,2}(?:allerg|intolerance|diabetes|asthma|adhd"
+        r"|epilepsy|arthritis|migraines)|(?:was|be|got) diagnosed|smok(?:e|ing)\b"
     ),
     "diet": rule(
-        r"(?:be|went|gone|became|become) (?:an? )?(?:strict )?(?:vegan|vegetarian|pescatarian|teetotal|(?:gluten|dairy).free)|(?:eat|drink|eating|drinking) |keep (?:kosher|halal)"
+        r"(?:be|went|gone|became|become) (?:an? )?(?:strict )?(?:vegan|vegetarian|pescatarian|teetotal"
+        r"|(?:gluten|dairy).free)|(?:eat|drink|eating|drinking)\b|keep (?:kosher|halal)"
     ),
     "pet": rule(
-        rf"(?:have|own|keep|adopted|rescued|got) (?:[\w-]+ ){{0,4}}{_PET}\b(?! (?:food|bed|toy|allergy|peeve|project|tank))"
+        rf"(?:have|own|keep|adopted|rescued|got) (?:[\w-]+ ){{0,4}}{_PET}\b"
+        r"(?! (?:food|bed|toy|allergy|peeve|project|tank))"
     ),
     "family": rule(
-        rf"have (?:[\w-]+ ){{1,3}}{_KIN}\b|be (?:an?|the) (?:\w+ )?(?:mother|father|mum|mom|dad|parent|grand\w+|only child)\b"
+        rf"have (?:[\w-]+ ){{1,3}}{_KIN}\b"
+        r"|be (?:an?|the) (?:\w+ )?(?:mother|father|mum|mom|dad|parent|grand\w+|only child)\b"
     ),
     "language": rule(r"speak (?!to|with|up|at|about|for)|be fluent in"),
     "education": rule(
-        r"(?:study|be studying|graduated|majored|be majoring)\b|be an? (?:\w+ ){0,2}student|have an? (?:\w+ )?(?:degree|phd|master)"
+        r"(?:study|be studying|graduated|majored|be majoring)\b|be an? (?:\w+ ){0,2}student"
+        r"|have an? (?:\w+ )?(?:degree|phd|master)"
     ),
     "hobby": rule(r"(?:play|playing|collect|practi[sc]e|volunteer) (?!it|a |with|that|this)"),
     "possession": rule(r"(?:own|drive) (?:an?|two|three) "),
@@ -53,51 +76,42 @@ def read(statement: Statement) -> Reading | None:
     text, predicate = statement.text, statement.predicate
     if match := _NAME.match(text):
         name, rest = leading_name(text[match.end() :])
-        if name and (not name.islower() or ("name" in match[0] and not rest)):
-            return Reading("name", {"name": folded(name)}, key="" if "name" in match[0] else "called")
+        formal = "name" in match[0]
+        if name and (not name.islower() or (formal and not rest)):
+            return trait("name", {"name": folded(name)}, key="" if formal else "called")
     if match := _MY_DETAIL.match(text) or _IS_FAVOURITE.match(text):
-        value = [
-            word
-            for word in folded(revealed(re.split(r",| (?:because|since|but|not) ", match["value"])[0]))
-            if word not in _IGNORED
-        ]
-        if (
-            value
-            and value[0]
-            not in ("it", "that", "this", "when", "how", "coming", "next", "tomorrow", "today", "in")
-            and match["kind"] not in ("part", "thing", "one", "memory", "moment")
-        ):
+        value = _telling(_VALUE_ENDS.split(match["value"])[0])
+        if value and value[0] not in _NOT_VALUES and match["kind"] not in _NOT_KINDS:
             key = " ".join(map(stem, folded(match["kind"] or match["detail"]))).replace("colour", "color")
-            return Reading(
+            return trait(
                 "favourite" if match["kind"] else "detail", {"value": value}, bool(match["not"]), key
             )
-    if predicate and not predicate.denied:
-        if match := _AGE.match(predicate.text):
-            return Reading("age", {"years": [match[1]]})
+    if predicate and not predicate.denied and (match := _AGE.match(predicate.text)):
+        return trait("age", {"years": [match[1]]})
     return None
 
 
 def read_plainly(statement: Statement) -> Reading:
     """Any statement, in a slot of its own, where only its repeat or its denial can meet it."""
-    predicate = statement.predicate
-    if not predicate:
-        words, attribute, denied = (
-            folded(revealed(statement.text)),
-            "pet" if _MY_PET.match(statement.text) else None,
-            False,
-        )
+    if statement.predicate:
+        attribute, words, denied = _of_speaker(statement.predicate)
     else:
-        text, denied = _CHANGE_WORDS.sub("", predicate.text), predicate.denied
-        attribute = (
-            "origin"
-            if _ORIGIN.match(text)
-            else next((name for name, says in _LASTING.items() if says.match(text)), None)
-        )
-        if attribute == "diet":
-            text = re.sub(r"^(?:went|gone|became|become) ", "be ", _LATELY.sub("", text))
-        text = _LATELY.sub("", text) if predicate.former else text
-        words = [word for word in folded(revealed(f"{predicate.companion} {text}")) if word not in _IGNORED]
-        if denied and words and is_past(words[0]):
-            words, denied = ["not", *words], False
+        attribute = "pet" if _MY_PET.match(statement.text) else None
+        words, denied = folded(revealed(statement.text)), False
     key = " ".join(map(stem, words)) or statement.text
-    return Reading(attribute, {digest(key, length=12): [key]}, denied, f"plain {key}")
+    return Reading(PLAIN, {digest(key, length=12): [key]}, denied, key, attribute)
+
+
+def _of_speaker(predicate: Predicate) -> tuple[str | None, list[str], bool]:
+    text = _CHANGE_WORDS.sub("", predicate.text)
+    attribute = next((name for name, says in _LASTING.items() if says.match(text)), None)
+    if attribute == "diet" or predicate.former:
+        text = re.sub(r"^(?:went|gone|became|become) ", "be ", _LATELY.sub("", text))
+    words = _telling(f"{predicate.companion} {text}")
+    if predicate.denied and words and is_past(words[0]):
+        return attribute, ["not", *words], False  # what did not happen once ends nothing
+    return attribute, words, predicate.denied
+
+
+def _telling(text: str) -> list[str]:
+    return [word for word in folded(revealed(text)) if word not in _IGNORED]

@@ -6,6 +6,7 @@ Questions, conditions, make-believe and other people's words are left out.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from memstream.agents.formation.english import framing
 from memstream.agents.formation.english.sentences import sentences
@@ -20,47 +21,51 @@ from memstream.agents.formation.english.words import (
 )
 
 _JOINT = re.compile(
-    r"(?: ?(?:[;—–]|--|\.\.\.|: | - |[()])|,| (?=(?:and|but|so|because|although|though|since|now|then|plus|as) )"
-    r"| (?=I (?:am|have|just|live|work)\b)) ?"
-    r"(?P<link>(?:(?:and|but|so|yet|because|although|even though|though|whereas|ever since|since|now that|plus"
-    r"|then|as(?= I (?:am|have|live|work))) )*)",
+    r"(?: ?(?:[;—–]|--|\.\.\.|: | - |[()])|,| (?=(?:and|but|so|because|although|though|since|now|then|plus"
+    r"|as) )| (?=I (?:am|have|just|live|work)\b)) ?"
+    r"(?P<link>(?:(?:and|but|so|yet|because|although|even though|though|whereas|ever since|since|now that"
+    r"|plus|then|as(?= I (?:am|have|live|work))) )*)",
     re.I,
 )
 _SUBJECT = re.compile(r"(?<![\w'])(?:I|we|my|our|me and|it|he|she|they|you)\b", re.I)
 _NEW_SUBJECT = re.compile(
-    r"(?:I|we|he|she|they|me and)\b|(?:it|that|this|you|there) (?:\w+ed|\w+s|are|were|have|had|will|would|can|should|made|felt|really|just)\b"
-    r"|(?:my|our|his|her|their|its|the) (?:[\w'-]+ ){1,3}(?:is|are|was|were|has|have|had|will|and I|\w+ed(?= )|lives|works|loves)\b"
+    r"(?:I|we|he|she|they|me and)\b|(?:it|that|this|you|there) (?:\w+ed|\w+s|are|were|have|had|will|would|can"
+    r"|should|made|felt|really|just)\b|(?:my|our|his|her|their|its|the) (?:[\w'-]+ ){1,3}(?:is|are|was|were"
+    r"|has|have|had|will|and I|\w+ed(?= )|lives|works|loves)\b"
     r"|(?-i:[A-Z])\w+ (?:is|was|has|and I|\w+ed|lives|works)\b",
     re.I,
 )
 _SPEAKER = re.compile(r"(?:I|we|(?:my \w+(?: \w+)?|\w+) and I)\b", re.I)
-_FILLERS = (
-    INTERJECTIONS
-    | word_set("""and but so also actually honestly unfortunately sadly luckily fortunately
-    personally however besides basically then because since although though as yet ever that just like even""")
-)
+_ASIDES = word_set("""and but so also actually honestly unfortunately sadly luckily fortunately personally
+    however besides basically then because since although though as yet ever that just like even""")
+_FILLERS = INTERJECTIONS | _ASIDES
 _FRONTED = (
     PREPOSITIONS
     | TIME_WORDS
     | ADVERBS
     | word_set("this these a two three four five six few right sometimes every")
 )
-_PRESENT = word_set("""am have do cannot live work love like enjoy hate prefer own play teach study speak drive
-    dislike adore rent""")
+_OF_TIME = TIME_WORDS | word_set("now nowadays lately recently currently sometimes moment")
+_PRESENT = word_set("""am have do cannot live work love like enjoy hate prefer own play teach study speak
+    drive dislike adore rent""")
 _LONE_PRESENT = re.compile(
-    r"(?:(?:do not|no longer) (?:live|work|like|enjoy|eat|drink)|cannot stand|live in|work (?:at|for|as)|am|have been)\b"
+    r"(?:(?:do not|no longer) (?:live|work|like|enjoy|eat|drink)|cannot stand|live in|work (?:at|for|as)|am"
+    r"|have been)\b"
 )
 _LONE_PROGRESSIVE = re.compile(
-    r"(?:(?:no longer|not) )?(?:(?:living|based|settled) in|working (?:at|for|as)|moving to|married to|engaged to"
-    r"|allergic to|dating|single|unemployed|a (?:big |huge )?fan of)\b(?!.* (?:is|was|has|can|will|would|sounds|must|makes)\b)"
+    r"(?:(?:no longer|not) )?(?:(?:living|based|settled) in|working (?:at|for|as)|moving to|married to"
+    r"|engaged to|allergic to|dating|single|unemployed|a (?:big |huge )?fan of)\b(?!.* (?:is|was|has|can|will"
+    r"|would|sounds|must|makes)\b)"
 )
-_NOT_ALONE = word_set("""put set let read cut hit cost shut hurt split excited tired interested based agreed noted
-    thrilled stoked blessed surprised scared bored amazed pleased worried confused inspired supposed understood
-    said thought felt was were did meant sounded looked seemed named called filled surrounded determined pumped
-    dedicated committed compared given relaxed impressed stressed overwhelmed delighted related married engaged""")
+_NOT_ALONE = word_set("""put set let read cut hit cost shut hurt split excited tired interested based
+    agreed noted thrilled stoked blessed surprised scared bored amazed pleased worried confused inspired
+    supposed understood said thought felt was were did meant sounded looked seemed named called filled
+    surrounded determined pumped dedicated committed compared given relaxed impressed stressed overwhelmed
+    delighted related married engaged""")
 _GOVERNS = re.compile(
-    r"\b(?:would|could|should|might|may|must|will|almost|nearly|did not|have not|never|(?:want|wanted|going|plan|planning"
-    r"|hope|hoping|need|have|like|love|try|trying|used|decided|about) to|who|which|that|when|where|how)\b"
+    r"\b(?:would|could|should|might|may|must|will|almost|nearly|did not|have not|never"
+    r"|(?:want|wanted|going|plan|planning|hope|hoping|need|have|like|love|try|trying|used|decided|about) to"
+    r"|who|which|that|when|where|how)\b"
 )
 
 
@@ -78,21 +83,23 @@ class _Piece:
 
 
 def asserted(text: str) -> Iterator[Clause]:
-    spoken = [*sentences(text), ""]
     about_others = False
-    for sentence, following in zip(spoken, spoken[1:], strict=False):
+    for sentence, following in pairwise([*sentences(text), ""]):
         if framing.TAKES_IT_BACK.match(following) or framing.TAKEN_BACK.search(sentence):
             continue
         frame = framing.MAKE_BELIEVE.search(sentence)
         own_words, requested = framing.without_lead_in(sentence[: frame.start()] if frame else sentence)
-        pieces = _pieces(own_words.rstrip(" .!?…。！？,:"), assume_speaker=not about_others)
+        pieces = _pieces(
+            framing.spelled_out(own_words.rstrip(" .!?…。！？,:")), assume_speaker=not about_others
+        )
         for piece in _sincere(pieces, own_words.rstrip("!. ").endswith(("?", "？", "؟"))):
             yield Clause(f"{piece.text} {piece.fronted}".strip(), requested)
         if frame:
             return
         if pieces:
-            about_others = bool(_NEW_SUBJECT.match(pieces[-1].text)) and bool(
-                framing.SOMEONE_ELSE.match(pieces[-1].text)
+            last = pieces[-1].text
+            about_others = bool(framing.SOMEONE_ELSE.match(last)) and (
+                bool(_NEW_SUBJECT.match(last)) or last.lower().startswith(("my ", "our "))
             )
 
 
@@ -125,7 +132,7 @@ def _pieces(sentence: str, assume_speaker: bool) -> list[_Piece]:
         opened = _opened(last, assume_speaker and len(pieces) == 1)
         ahead = _opened(_Piece(sentence[joint.end() :]), False).text
         if _is_preamble(last.text) and link != "and":
-            fronted = last.text if _is_adverbial(last.text) else ""
+            fronted = last.text if _sets_the_scene(last.text) else ""
             pieces[-1] = _Piece(part, last.link, f"{last.fronted} {_lowered(fronted)}".strip())
         elif _starts_clause(opened.text, link, ahead):
             pieces[-1:] = [opened, _Piece(part, link)]
@@ -183,7 +190,7 @@ def _with_carried_subject(before: str, part: str) -> str | None:
 
 
 def _opened(piece: _Piece, assume_speaker: bool) -> _Piece:
-    """Drops fillers from before the subject, sets aside a time or a place there, and restores a dropped "I"."""
+    """Drops fillers before the subject, sets aside a time or a place there, and restores a missing "I"."""
     text = piece.text
     while (word := text.partition(" ")[0].lower().rstrip(",")) in _FILLERS and " " in text:
         if word in ("that", "no", "like", "as", "just", "since") and not _SUBJECT.match(text, len(word) + 1):
@@ -226,6 +233,15 @@ def _is_preamble(text: str) -> bool:
     return all(word in _FILLERS for word in text.lower().split()) or _is_adverbial(text)
 
 
+def _sets_the_scene(text: str) -> bool:
+    """True of "last week" and "in Porto", and not of "honestly" or "on another note"."""
+    words = text.split()
+    particular = (
+        any(word.lower() in _OF_TIME or word[0].isdigit() for word in words) or not text[1:].islower()
+    )
+    return (particular or bool(framing.CONDITION.search(text))) and _is_adverbial(text)
+
+
 def _is_adverbial(text: str) -> bool:
     words = text.lower().split()
     if (
@@ -265,13 +281,9 @@ def _verb_first(text: str) -> str:
 
 def _closed(text: str) -> str:
     text = text.strip(" ,")
-    return (
-        text + ")"
-        if text.count("(") > text.count(")")
-        else text.removesuffix(")")
-        if "(" not in text
-        else text
-    )
+    if "(" not in text:
+        return text.removesuffix(")")
+    return text + ")" if text.count("(") > text.count(")") else text
 
 
 def _lowered(text: str) -> str:

@@ -47,7 +47,8 @@ _YEAR = r"(?:1[5-9]|2[01])\d\d"
 _IN_YEAR = rf"(?:,? (?:of )?(?:(?P<year>{_YEAR})|(?P<which_year>last|this|next) year))?"
 _WHICH = r"(?P<which>last|this past|this coming|this|next|coming)"
 COUNT = (
-    rf"(?P<count>\d{{1,3}}(?:\.5)?|(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_SMALL[:9])}))?|{'|'.join(_SMALL)}"
+    rf"(?P<count>\d{{1,3}}(?:\.5)?|(?:{'|'.join(_TENS)})(?:[- ](?:{'|'.join(_SMALL[:9])}))?"
+    rf"|{'|'.join(_SMALL)}"
     r"|(?:a )?couple(?: of)?|(?:a )?few|several|half an?|an?|another)"
 )
 UNIT = r"(?P<unit>day|night|week|fortnight|month|year|decade)s?(?P<half> and a half)?"

@@ -17,13 +17,14 @@ _ALSO_OPEN_NAMES = word_set("new long little great big first best real")
 _ENDS_A_NAME = (
     FUNCTION_WORDS
     | TIME_WORDS
-    | word_set("""right together two three four five six seven eight nine ten
-    several few instead full part fulltime full-time part-time remotely alone longer yet anyway temporarily""")
+    | word_set("""right together two three four five six seven eight nine ten several few instead full
+    part fulltime full-time part-time remotely alone longer yet anyway temporarily""")
 )
 _TOKEN = re.compile(r"(?:St|Mt|Dr|Mr|Mrs|Ms)\.|(?:[A-Z]\.){2,4}|[^\W_]+(?:['’&.+-][^\W_]+)*\+{0,2}|[^\w\s]")
 _COMMON_ENDINGS = ("ing", "ly", "ed", "tion", "ness", "ment", "ity", "ful", "ous", "ive")
-_COMMON_SUBJECTS = word_set("""art music nature work family home school dinner lunch coffee money weather traffic
-    business health love food exercise practice progress change success sleep dance yoga teamwork stress rain""")
+_COMMON_SUBJECTS = word_set("""art music nature work family home school dinner lunch coffee money weather
+    traffic business health love food exercise practice progress change success sleep dance yoga teamwork
+    stress rain""")
 _MOST_WORDS = 5
 
 

@@ -6,9 +6,13 @@ from memstream.agents.formation.english.verbs import base_form, third_person
 from memstream.agents.formation.english.words import ADVERBS, FUNCTION_WORDS
 
 _ROLES = ("user", "assistant", "system", "tool")
-_BEFORE_VERB = rf"(?:(?:{'|'.join(sorted(ADVERBS))}|never|sometimes|no longer|only|almost|kind of|sort of|\w{{3,20}}(?<!app)(?<!rep)(?<!supp)ly) ){{0,4}}"
+_BEFORE_VERB = (
+    rf"(?:(?:{'|'.join(sorted(ADVERBS))}|never|sometimes|no longer|only|almost|kind of|sort of"
+    r"|\w{3,20}(?<!app)(?<!rep)(?<!supp)ly) ){0,4}"
+)
 _SPEAKER = re.compile(
-    rf"(?<![\w'/-])(?:(?P<pair>and )?(?<!War )(?<!Part )(?P<i>I)(?: (?P<between>{_BEFORE_VERB})(?P<verb>[a-z]+))?"
+    rf"(?<![\w'/-])(?:(?P<pair>and )?(?<!War )(?<!Part )(?P<i>I)(?: (?P<between>{_BEFORE_VERB})"
+    rf"(?P<verb>[a-z]+))?"
     r"|(?P<word>[Mm]y(?:self)?|[Mm]e|(?<!a )(?<!the )mine|[Ww]e|[Oo]ur(?:s|selves)?|us))(?![\w'/-])"
 )
 _PRONOUNS = {

@@ -8,6 +8,7 @@ from memstream.agents.formation.english.words import ADVERBS
 
 _SUBJECT = re.compile(r"(?:I|we|(?P<companion>my \w+(?: \w+)?|[\w-]+(?: (?-i:[A-Z])\w+)?) and I) ", re.I)
 _ADVERBS = (ADVERBS - {"here", "there"}) | {"since", "only", "then", "freshly"}
+_AFTER_DO = _ADVERBS | {"not", "like", "love", "enjoy", "live", "work", "have"}
 _BE = ("am", "are", "been")
 _CHANGED = re.compile(r"\b(?:now|nowadays|these days|any ?more|no longer|instead|new)\b", re.I)
 _BESIDES = re.compile(r"\b(?:also|too|as well|on the side|second|side|sometimes|occasionally)\b", re.I)
@@ -45,19 +46,12 @@ def predicate_of(clause: str) -> Predicate | None:
         elif (word, following) == ("used", "to") and not linked:
             former, index = True, index + 1
         elif word in ("not", "never"):
-            negated = True
+            negated = following not in ("just", "only")
         elif word in _BE or (word == "be" and former):
             linked = True
         elif word == "have" and _is_perfect(words[index + 1 :]):
             perfect = True
-        elif word not in _ADVERBS and not (
-            word == "do"
-            and (
-                following == "not"
-                or following in _ADVERBS
-                or following in ("like", "love", "enjoy", "live", "work", "have")
-            )
-        ):
+        elif word not in _ADVERBS and not (word == "do" and following in _AFTER_DO):
             break
         index += 1
     if index >= len(words):
@@ -66,10 +60,10 @@ def predicate_of(clause: str) -> Predicate | None:
     text = " ".join(["be"] * linked + [first, *words[index + 1 :]])
     if not negated and (ended := _ENDED.match(text)):
         text, former = text[ended.end() :], True
+    if perfect and " job" not in text:
+        text = re.sub(r"^got (?=an? |two |three |\d)", "have ", text)
     return Predicate(
-        text=re.sub(r"^got (?=an? |two |three |\d)", "have ", text)
-        if perfect and " job" not in text
-        else text,
+        text=text,
         companion=subject["companion"] or "",
         plural=subject[0] != "I ",
         negated=negated,

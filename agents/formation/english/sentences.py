@@ -17,8 +17,9 @@ _NOT_SPEECH = re.compile(
     r"^ {0,3}>.*|\[[^\[\]\n]{0,400}\]|[\U0001f000-\U0001faff\u2600-\u27bf\ufe0f\u200d]+", re.M
 )
 _END = re.compile(
-    r"(?:(?<!\b[A-Z])(?<!\b(?:[DdMmSsJj]r|[Mm]s|[SsMm]t|vs))(?<!\b(?:[Mm]rs|e\.g|i\.e|a\.m|p\.m))(?<!\bProf)\.|[!?…])"
-    r"[)*_]{0,3}(?= )|[。！？।؟\n]|[\U000f002e\U000f0021\U000f003f][\U000f0022”](?= [A-Z])"
+    r"(?:(?<!\b[A-Z])(?<!\b(?:[DdMmSsJj]r|[Mm]s|[SsMm]t|vs))(?<!\b(?:[Mm]rs|e\.g|i\.e|a\.m"
+    r"|p\.m))(?<!\bProf)\.|[!?…])[)*_]{0,3}(?= )|[。！？।؟\n]|[\U000f002e\U000f0021\U000f003f][\U000f0022”]"
+    r"(?= [A-Z])"
 )
 _BULLET = re.compile(r"^(?:[-*•#]+|\d{1,2}[.)]) ")
 
@@ -32,7 +33,8 @@ _SHORT_FORMS = {
 }  # fmt: skip
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will"}
 _CONTRACTED = re.compile(
-    rf"(?<![\w'/.@-])(?:(?P<short>{'|'.join(_SHORT_FORMS)})|(?P<word>[a-z]+?)(?P<end>n't|'(?:m|re|ve|ll|d|s)))"
+    rf"(?<![\w'/.@-])(?:(?P<short>{'|'.join(_SHORT_FORMS)})|(?P<word>[a-z]+?)(?P<end>n't"
+    rf"|'(?:m|re|ve|ll|d|s)))"
     r"(?![\w'/@-]|\.\w)",
     re.I,
 )

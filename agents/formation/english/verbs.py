@@ -22,22 +22,16 @@ _IRREGULAR = _forms("""
     think/thought throw/threw/thrown understand/understood undergo/underwent/undergone wake/woke/woken
     wear/wore/worn win/won withdraw/withdrew/withdrawn write/wrote/written
 """)
+_FORMS = {form: tuple(dict.fromkeys(forms)) for forms in _IRREGULAR for form in forms}
 _PASTS = {forms[1] for forms in _IRREGULAR} | {"was", "were"}
 _PARTICIPLES = {forms[-1] for forms in _IRREGULAR} | {"been", "born", "got"}
-_NOT_PAST = {
-    "bed",
-    "red",
-    "shed",
-    "hundred",
-    "sacred",
-    "naked",
-    "wicked",
-    "embed",
-    "shred",
-    "sled",
-    "beloved",
-}
+_NOT_PAST = frozenset("bed red shed hundred sacred naked wicked embed shred sled beloved".split())
 MODALS = frozenset({"will", "would", "can", "cannot", "could", "shall", "should", "may", "might", "must"})
+
+
+def forms_of(word: str) -> tuple[str, ...]:
+    """Every form of an irregular verb, given any of them. Any other word is its own only form."""
+    return _FORMS.get(word, (word,))
 
 
 def is_past(word: str) -> bool:
