@@ -92,7 +92,7 @@ class GenerativeFormation:
             locations=tuple(sorted({name for fact in facts for name in fact.anchors.locations})),
             entities=tuple(sorted({name for fact in facts for name in fact.anchors.entities})),
         )
-        made = repairs.propose(self.extractor, before, facts, anchors)
+        made = repairs.propose(self.thinker, before, facts, anchors)
         changed = any(repair.fact for repair in made)
         after = probes.failed(self.thinker, written, _readable(_repaired(facts, made))) if changed else before
         return Examination(len(written), len(written) - len(before), len(written) - len(after), tuple(made))

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from memstream.agents.formation import claims, dates
+from memstream.agents.formation.english.periods import describe
 from memstream.agents.formation.generative.listing import asks, numbered, one_line
 from memstream.core.ids import digest
 from memstream.core.records import Anchors, Fact, FactOrigin, Turn
@@ -63,21 +64,24 @@ def ground(
     if not coverage(text, said, names) or coverage(text, f"{said} {known}", names) < MIN_SUPPORT:
         return None
     said_at = cited[-1].said_at
-    event_time = _event_time(statement, cited) or Interval.mentioned_at(said_at)
+    named = _event_time(statement, cited)
+    event_time = named or Interval.mentioned_at(said_at)
     claim = claims.identify(text, subject)
     turn_ids = tuple(dict.fromkeys(turn.id for turn in cited))
     ends = event_time.end if event_time.end > said_at else said_at + _UNDATED_FORESIGHT
     # A plan cannot lie wholly in the past.
     ahead = statement.kind == "foresight" and event_time.end >= said_at
+    # The same words about another day tell of another event.
+    once = (named or ahead) and not claim.attribute and not claim.negated
     return Fact(
         id=digest("generative", turn_ids, subject, text),
-        text=text,
+        text=_dated(text, named) if named else text,
         subject=subject,
         turn_ids=turn_ids,
         lineage=tuple(dict.fromkeys(turn.id for turn in shown)),
         said_at=said_at,
         event_time=event_time,
-        slot=claim.slot,
+        slot=digest(claim.slot, event_time.start.date()) if once else claim.slot,
         value=claim.value,
         negated=claim.negated,
         attribute=claim.attribute,
@@ -87,6 +91,11 @@ def ground(
         anchors=_narrowed(anchors, text, subject),
         salience=max(turn.salience for turn in cited),
     )
+
+
+def _dated(text: str, when: Interval) -> str:
+    """With the date beside it, "yesterday" stays true."""
+    return text if describe(when) in text else f"{text.rstrip('.')} ({describe(when)})."
 
 
 def _subject(stated: str, cited: Sequence[Turn], shown: Sequence[Turn]) -> str | None:

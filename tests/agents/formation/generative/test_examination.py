@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.support.generative import START, by_shape, fact, said, stated
+
+TURNS = said("Ana: I adopted a rabbit called Clover yesterday.")
+RABBIT = fact("Ana adopted a rabbit.")
+NAMED = stated("Ana adopted a rabbit called Clover.")
+
+
+def probe(answer="Clover", question="What is Ana's rabbit called?", turns=(1,)):
+    return {"probes": [{"turns": list(turns), "question": question, "answer": answer}]}
+
+
+def answer(text):
+    return {"answers": [{"question": 1, "answer": text}]}
+
+
+def repair(action, statement=NAMED, stored=None):
+    return {"repairs": [{"question": 1, "action": action, "stored": stored, "fact": statement}]}
+
+
+@pytest.fixture
+def examine(endpoint, formation):
+    def run(facts, **scripts):
+        endpoint.script = by_shape(**{"Probes": probe(), "ProbeAnswers": answer("Clover")} | scripts)
+        return formation.examine(TURNS, facts)
+
+    return run
+
+
+def scores(examination):
+    return examination.probes, examination.passed_before, examination.passed_after
+
+
+def test_a_memory_that_answers_is_left_alone_and_never_sees_the_turns(examine, endpoint):
+    examination = examine([fact("Ana adopted a rabbit called Clover.")])
+    assert (scores(examination), examination.repairs) == ((1, 1, 1), ())
+    assert [request.schema for request in endpoint.requests] == ["Probes", "ProbeAnswers"]
+    assert "I adopted" not in endpoint.requests[1].prompt
+
+
+def test_a_lucky_guess_is_no_pass(examine):
+    assert scores(examine([RABBIT])) == (1, 0, 0)
+
+
+def test_a_date_passes_in_other_words(examine):
+    asked = probe("yesterday", "When did Ana adopt a rabbit?")
+    dated = replace(fact("Ana adopted a rabbit yesterday."), text=RABBIT.text)
+    assert scores(examine([dated], Probes=asked, ProbeAnswers=answer("2025-03-11"))) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("written", [probe("Thumper"), probe(turns=[4]), probe("rabbit"), probe("")])
+def test_a_probe_whose_answer_is_not_in_its_turns_is_not_asked(examine, endpoint, written):
+    assert (scores(examine([RABBIT], Probes=written)), len(endpoint.requests)) == ((0, 0, 0), 1)
+
+
+def test_an_insert_is_examined_again_and_traced_to_all_that_was_read(examine):
+    earlier = fact("Ana keeps bees.", day=-30)
+    examination = examine([earlier], Repairs=repair("INSERT"))
+    [made] = examination.repairs
+    assert (scores(examination), made.action, made.fact.origin) == ((1, 0, 1), "INSERT", "repair")
+    assert set(made.fact.lineage) == {TURNS[0].id, *earlier.turn_ids}
+
+
+def test_a_merge_completes_its_target(examine):
+    [made] = examine([RABBIT], Repairs=repair("MERGE", stored=1)).repairs
+    assert (made.action, made.target_id, made.fact.text) == ("MERGE", RABBIT.id, NAMED["text"])
+
+
+def test_a_merge_that_would_lose_a_detail_only_inserts(examine):
+    [made] = examine([RABBIT], Repairs=repair("MERGE", stated("Ana's pet is called Clover."), 1)).repairs
+    assert (made.action, made.target_id) == ("INSERT", None)
+
+
+@pytest.mark.parametrize(
+    ("facts", "proposed"),
+    [
+        ([RABBIT], repair("SKIP", None)),
+        ([RABBIT], repair("INSERT", None)),
+        ([RABBIT], repair("INSERT", stated("Ana owns three parrots."))),
+        ([replace(RABBIT, status="retracted", steered_at=START)], repair("INSERT")),
+        ([fact("Ana adopted a rabbit called Clover.")], repair("INSERT")),
+    ],
+    ids=["skipped", "no fact", "invented", "retracted", "known"],
+)
+def test_a_repair_that_does_not_hold_up_is_skipped(examine, facts, proposed):
+    examination = examine(facts, ProbeAnswers=answer(None), Repairs=proposed)
+    assert [(made.action, made.fact) for made in examination.repairs] == [("SKIP", None)]
+    assert scores(examination) == (1, 0, 0)
