@@ -1,1 +1,1 @@
-"""Runs a model of the Flan-T5 family on ONNX Runtime, in int8: the small reader that writes answers on a CPU."""
+"""Runs a Flan-T5 model on ONNX Runtime, in int8: the small reader that writes answers on a CPU."""

@@ -1,6 +1,6 @@
 """Turns T5's weights into two int8 ONNX graphs: the encoder, and one step of the decoder.
 
-Positions and masks come in as attention biases, so the rows of one decoder step may belong to different prompts.
+Positions and masks come in as attention biases, so the rows of a decoder step may belong to several prompts.
 """
 
 from collections.abc import Callable, Sequence
