@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from memstream.core.inputs import NewTurn
     from memstream.core.results import (
         Answer,
+        ChatReply,
         EpisodeInfo,
         Erasure,
         Evidence,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "AsyncMemory",
+    "ChatReply",
     "ConfigurationError",
     "DeadlineExceeded",
     "EmbedderMismatch",

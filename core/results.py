@@ -118,6 +118,13 @@ class Answer(Result):
     timings: dict[str, float] = {}
 
 
+class ChatReply(Result):
+    text: str
+    evidence: list[Evidence] = Field([], description="The remembered turns that the reply could draw on.")
+    saved: list[str] = Field([], description="Ids of the turns that this exchange stored.")
+    notes: list[str] = []
+
+
 class Conflict(Result):
     """Facts about one thing that disagree, oldest first."""
 

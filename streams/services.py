@@ -29,7 +29,7 @@ class Services:
         self.faults: dict[str, MemstreamError] = {}  # embedded, what stops a stage, so that no caller hangs
         self.closed = threading.Event()
         self.embedder = load_embedder(settings)
-        self.models = Models(settings)
+        self.models = Models.shared(settings)
         self.generative = GenerativeFormation.from_models(self.models, settings.formation)
         self.index = VectorIndex(settings)
         self.indexer = IndexWriter(self.index)

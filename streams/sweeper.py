@@ -55,7 +55,7 @@ class Sweeper:
             await asyncio.to_thread(self._remove_copies, erasures)
             ends = {p: max(c.ends.get(p, 0) for c in erasures) for command in erasures for p in command.ends}
             expiry = await self._log.expire(ends)
-            outcome = {"completed_at": utc_now(), "log_expires_at": expiry}
+            outcome: dict[str, object] = {"completed_at": utc_now(), "log_expires_at": expiry}
             await asyncio.to_thread(self._finish, erasures, outcome)
         if flushes or erasures:
             self._services.pulse.beat()

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from memstream.core import limits, results
 from memstream.core.errors import InvalidInput, LimitExceeded, NotFound, TurnRefused
@@ -17,9 +17,6 @@ from memstream.memory.opening import cluster_settings, embedded_settings
 from memstream.readers.messages import Messages, to_turns
 from memstream.streams import queries
 from memstream.streams.events import Flush, Forget, Steer
-
-if TYPE_CHECKING:
-    from memstream.chat import ChatReply
 
 T = TypeVar("T", bound=results.Result)
 When = datetime | str | float
@@ -253,7 +250,7 @@ class AsyncMemory:
         speaker: str | None = None,
         auto_save: bool = True,
         tenant: str | None = None,
-    ) -> "ChatReply":
+    ) -> results.ChatReply:
         """One turn of a conversation with a model that stores and queries this memory through tools."""
         from memstream.chat import chat_async
 

@@ -28,7 +28,7 @@ class EmbeddedLog:
 
     @property
     def id(self) -> str:
-        return str(self.queue.id)
+        return self.queue.id
 
     def subscribe(self, topic: str) -> asyncio.Queue[Event]:
         return self._topics.setdefault(topic, asyncio.Queue())

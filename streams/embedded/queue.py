@@ -28,7 +28,9 @@ class DurableQueue:
                 )
             if not found:
                 self._create()
-            self.id, self.end = self._db.execute("SELECT id, next_offset FROM log").fetchone()
+            row = self._db.execute("SELECT id, next_offset FROM log").fetchone()
+        self.id: str = row[0]
+        self.end: int = row[1]
 
     def append(self, rows: Sequence[tuple[bytes, bytes]]) -> int:
         """Stores keys and values durably, and returns the offset of the first."""

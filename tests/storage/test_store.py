@@ -1,0 +1,127 @@
+"""One suite for both record stores."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from memstream import ConfigurationError, Settings
+from memstream.core.records import Embedding, Turn
+from memstream.storage import tables
+from memstream.storage.index import VectorIndex
+from memstream.storage.indexing import IndexWriter
+from memstream.storage.store import RecordStore
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+    return Settings.load(data=tmp_path, database_url=url)
+
+
+@pytest.fixture
+def store(settings):
+    store = RecordStore.open(settings)
+    yield store
+    store.close()
+
+
+@pytest.fixture
+def index(settings):
+    index = VectorIndex(settings)
+    yield index
+    index.close()
+
+
+def a_turn(turn_id, **fields):
+    said_at = datetime.fromisoformat("2024-01-01T00:30:00+09:00")
+    return Turn(**{"id": turn_id, "text": "Hello.", "said_at": said_at} | fields)
+
+
+def vector(turn_id, axis):
+    return Embedding(kind="turn", item_id=turn_id, vector=np.eye(4, dtype=np.float32)[axis])
+
+
+def test_the_migrations_build_exactly_the_tables(store):
+    with store.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_store_from_a_later_version_is_refused(store, settings):
+    with store.database.writing() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(ConfigurationError, match=r"format 9999.*upgrade memstream"):
+        RecordStore.open(settings)
+
+
+def test_a_turn_comes_back_as_it_was_stored_and_only_in_its_space(store):
+    turn = a_turn("'; DROP TABLE turns --", text="豆腐脑 100% \\ 🐈", metadata={"a": [1, None, "\0", 1.5]})
+    with store.space("t", "one").write() as session:
+        session.turns.put([turn])
+    with store.space("t", "one").read() as session:
+        assert session.turns.all() == [turn]
+        assert session.turns.all()[0].said_at.utcoffset() == turn.said_at.utcoffset()
+    for tenant, name in (("t", "two"), ("u", "one"), ("to", "ne")):
+        with store.space(tenant, name).read() as session:
+            assert session.turns.get([turn.id]) == {}
+
+
+def test_a_failed_transaction_leaves_nothing(store):
+    space = store.space("t", "one")
+    with pytest.raises(ZeroDivisionError), space.write() as session:
+        session.turns.put([a_turn("m1")])
+        session.state.seq = 1 // 0
+    with space.read() as session:
+        assert (session.turns.count(), session.state.version) == (0, 0)
+
+
+def test_writers_of_one_space_take_turns(store):
+    def next_seq(_):
+        with store.space("t", "one").write() as session:
+            session.state.seq += 1
+        return session.state.seq
+
+    with ThreadPoolExecutor(6) as pool:
+        assert sorted(pool.map(next_seq, range(60))) == list(range(1, 61))
+
+
+def test_a_watermark_never_moves_back(store):
+    store.progress.advance("log", {0: 5, 1: 2})
+    store.progress.advance("log", {0: 3, 1: 4})
+    assert store.progress.watermarks("log") == {0: 5, 1: 4}
+    assert store.progress.behind("log", {0: 5, 1: 6, 2: 1}) == 3
+
+
+def test_a_search_stays_within_its_space(store, index):
+    one, two = store.space("t", "one"), store.space("t", "two")
+    for space, rows in (
+        (one, [vector("same", 0), vector('x" or space != "', 1)]),
+        (two, [vector("same", 2)]),
+    ):
+        with space.write() as session:
+            session.vectors.put(rows)
+        IndexWriter(index).sync(space)
+    hits = index.search(one, vector("", 2).vector, ["turn"], 10)
+    assert {hit.item_id: hit.score for hit in hits} == {"same": 0, 'x" or space != "': 0}
+    assert [hit.score for hit in index.search(two, vector("", 2).vector, ["turn"], 10)] == [1]
+
+
+def test_a_slow_index_writer_does_not_bring_back_what_was_erased(store, index, monkeypatch):
+    space, write = store.space("t", "one"), index.write
+    with space.write() as session:
+        session.vectors.put([vector("erased", 0), vector("kept", 1)])
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        with space.write() as session:
+            session.vectors.remove("turn", ["erased"])
+        IndexWriter(index).sync(space)
+        write(*arguments)
+
+    monkeypatch.setattr(index, "write", overtaken)
+    IndexWriter(index).sync(space)
+    assert [hit.item_id for hit in index.search(space, vector("", 0).vector, ["turn"], 10)] == ["kept"]
