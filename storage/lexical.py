@@ -1,25 +1,36 @@
 """An incremental BM25 index over numbered rows."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 _SATURATION = 1.2  # BM25's k1
-_LENGTH_DISCOUNT = 0.4  # BM25's b, tuned on LoCoMo: a longer turn usually has more to say
+_LENGTH_DISCOUNT = 0.4  # BM25's b, below the usual 0.75: a longer turn usually has more to say
 _TERM_BYTES = 220
 _POSTING_BYTES = 5
 
 
 @dataclass(frozen=True, slots=True)
-class TermMatch:
-    """Where one word occurs. It adds `rarity * strength` to each of those rows' scores."""
+class Matches:
+    """Row `rows[i]` holds word `words[i]` of a query, which adds `strength[i]` times its rarity to its score."""
 
+    words: NDArray[np.intp]
     rows: NDArray[np.intp]
     strength: NDArray[np.float64]
-    rarity: float
+    rarity: NDArray[np.float64]  # for each word
+
+    def scores(self, rows: int) -> NDArray[np.float64]:
+        return np.bincount(self.rows, self.strength * self.rarity[self.words], rows).astype(
+            np.float64, copy=False
+        )
+
+
+def rarity(holding: NDArray[np.intp], total: int) -> NDArray[np.float64]:
+    """BM25's inverse document frequency."""
+    return np.log1p((total - holding + 0.5) / (holding + 0.5))
 
 
 class LexicalIndex:
@@ -43,20 +54,23 @@ class LexicalIndex:
         self._lengths.append(len(terms))
         self._postings += len(terms)
 
-    def matches(self, forms: Iterable[str], among: NDArray[np.bool_]) -> NDArray[np.intp]:
-        """The rows that hold any form of one word, each once for every occurrence."""
-        found = [np.array(self._rows[form], np.intp) for form in forms if form in self._rows]
-        rows = np.concatenate(found) if found else np.zeros(0, np.intp)
-        return rows[among[rows]]
-
-    def weigh(self, words: Sequence[Sequence[str]], among: NDArray[np.bool_]) -> list[TermMatch]:
-        """BM25's part for each word of a query. A word is given as its forms."""
-        lengths, total = np.array(self._lengths, np.float32), int(among.sum())
-        usual = max(float(lengths @ among) / max(total, 1), 1.0)
-        weighed = []
-        for forms in words:
-            rows, counts = np.unique(self.matches(forms, among), return_counts=True)
-            rarity = float(np.log(1 + (total - len(rows) + 0.5) / (len(rows) + 0.5)))
-            damping = _SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * lengths[rows] / usual)
-            weighed.append(TermMatch(rows, counts * (_SATURATION + 1) / (counts + damping), rarity))
-        return weighed
+    def search(self, words: Sequence[Sequence[str]], among: NDArray[np.bool_]) -> Matches:
+        """BM25's parts. Each word is given as its forms."""
+        size, total = max(len(self._lengths), 1), int(np.count_nonzero(among))
+        listed = [
+            np.array(self._rows[form], np.intp) + word * size
+            for word, forms in enumerate(words)
+            for form in forms
+            if form in self._rows
+        ]
+        if not listed:
+            none = np.zeros(0, np.intp)
+            return Matches(none, none, np.zeros(0), rarity(np.zeros(len(words), np.intp), total))
+        pairs, counts = np.unique(np.concatenate(listed), return_counts=True)
+        kept = among[pairs % size]
+        (which, rows), counts = np.divmod(pairs[kept], size), counts[kept]
+        lengths = np.array(self._lengths)
+        usual = max(int(lengths.sum(where=among)) / max(total, 1), 1.0)
+        damping = _SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT / usual * lengths[rows])
+        strength = counts * (_SATURATION + 1) / (counts + damping)
+        return Matches(which, rows, strength, rarity(np.bincount(which, minlength=len(words)), total))

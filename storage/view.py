@@ -13,6 +13,14 @@ from memstream.storage.space import Session
 from memstream.storage.view_shelf import Column, Shelf
 from memstream.storage.view_timeline import Timeline
 
+# Times are in seconds. What never comes is infinite, and an event with no date has NaN.
+FACT_COLUMNS = np.dtype(
+    [
+        (name, np.float64)
+        for name in ("said", "superseded", "expires", "event_start", "event_end", "salience", "correction")
+    ]
+)
+
 _FACT_BYTES = 2200
 _STALE_ROWS = 1000  # a view is reloaded once it holds more replaced rows than this, and than live ones
 
@@ -20,14 +28,13 @@ _STALE_ROWS = 1000  # a view is reloaded once it holds more replaced rows than t
 class SpaceView:
     """Not thread-safe. After `catch_up` it gives the same results as a view loaded afresh."""
 
-    def __init__(self, kinds: Collection[ItemKind], gap_seconds: float, vector_bytes: int) -> None:
+    def __init__(self, kinds: Collection[ItemKind], timeline: Timeline, vector_bytes: int) -> None:
         self.version: int | None = None
-        self.timeline = Timeline(gap_seconds)
+        self.timeline = timeline
         self.shelves = {kind: Shelf() for kind in ("turn", "fact", *kinds)}
         self.facts: dict[str, Fact] = {}
-        self.fact_said = Column(np.float64)  # for each row of the fact shelf
-        self.fact_ends = Column(np.float64)  # when it was superseded or expires
-        self.memo: dict[int, Any] = {}  # what a reader has worked out about a turn, until it is edited
+        self.fact_columns = Column(FACT_COLUMNS)  # for each row of the fact shelf
+        self.memo: dict[int, dict[Any, Any]] = {}  # what readers worked out about a turn, until it is edited
         self._vector_bytes = vector_bytes
 
     @property
@@ -86,8 +93,7 @@ class SpaceView:
         rows = _vectors(session, "fact", facts)
         kept = [facts[row.item_id] for row in rows]
         self.facts.update((fact.id, fact) for fact in kept)
-        self.fact_said.extend([fact.said_at.timestamp() for fact in kept])
-        self.fact_ends.extend([_end(fact) for fact in kept])
+        self.fact_columns.extend([_columns(fact) for fact in kept])
         self._shelve("fact", rows, {fact.id: (fact.text, fact.turn_ids) for fact in kept})
 
     def _load_episodes(self, session: Session, ids: Sequence[str]) -> None:
@@ -138,7 +144,15 @@ def _vectors(session: Session, kind: ItemKind, ids: Iterable[str]) -> list[Embed
     return sorted(session.vectors.get(kind, ids), key=lambda row: (row.item_id, row.start))
 
 
-def _end(fact: Fact) -> float:
-    return min(
-        (moment.timestamp() for moment in (fact.valid_until, fact.expires_at) if moment), default=np.inf
+def _columns(fact: Fact) -> tuple[float, ...]:
+    event = fact.event_time
+    dated = event.precision != "mention"
+    return (
+        fact.said_at.timestamp(),
+        fact.valid_until.timestamp() if fact.valid_until else np.inf,
+        fact.expires_at.timestamp() if fact.expires_at else np.inf,
+        event.start.timestamp() if dated else np.nan,
+        event.end.timestamp() if dated else np.nan,
+        fact.salience,
+        fact.origin == "user",
     )

@@ -31,17 +31,18 @@ class ViewCache:
         self.bytes = 0
 
     @contextmanager
-    def open(self, space: Space) -> Iterator[SpaceView]:
-        """The space as it is now, for this thread alone. Other spaces do not wait."""
+    def open(self, space: Space, *, catch_up: bool = True) -> Iterator[SpaceView]:
+        """The space as it is now, or else as it was last read, for this thread alone. Others do not wait."""
         with self._lock:
             entry = self._entries.get(space.key) or self._entries.setdefault(space.key, _Entry())
             self._entries.move_to_end(space.key)
         with entry.lock:
             # Taken out while it changes, so that a failure cannot leave half an update behind.
             view, entry.view = entry.view if entry.generation == space.generation else None, None
-            with space.read() as session:
-                while not (view and view.catch_up(session)):
-                    view = self._new_view()
+            if catch_up or not view:
+                with space.read() as session:
+                    while not (view and view.catch_up(session)):
+                        view = self._new_view()
             entry.view, entry.generation = view, space.generation
             self._account(space.key, entry, view.bytes + _ENTRY_BYTES)
             yield view

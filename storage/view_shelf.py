@@ -1,30 +1,29 @@
 """One kind of item in a cached space: a row for each vector, with its terms and the turns it leads to."""
 
-from collections.abc import Callable, Iterable, Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from memstream.core.records import Embedding, Vectors
-from memstream.storage.index import Hit
 from memstream.storage.lexical import LexicalIndex
 from memstream.storage.lexical_terms import terms
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Scores = NDArray[np.float32]
+Scores = NDArray[np.floating[Any]]
 
 _ROW_BYTES = 300
 _GROWTH = 1.25
-_OVERFETCH = 4
 
 
 class Column:
     """An array that grows at its end."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._held: NDArray[Any] = np.zeros(0, dtype)
+    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
+        self._held: NDArray[Any] = np.zeros((0, *shape), dtype)
         self.values = self._held
 
     def extend(self, more: Sequence[Any]) -> None:
@@ -32,7 +31,10 @@ class Column:
             return
         size, end = len(self.values), len(self.values) + len(more)
         if end > len(self._held):
-            self._held = np.empty((int(end * _GROWTH), *np.shape(more[0])), self._held.dtype)
+            self._held = np.empty(
+                (int(end * _GROWTH), *(self._held.shape[1:] or getattr(more[0], "shape", ()))),
+                self._held.dtype,
+            )
             if size:
                 self._held[:size] = self.values
         self._held[size:end] = more
@@ -49,7 +51,13 @@ class Shelf:
         self.live = Column(np.bool_)
         self.link_rows = Column(np.intp)  # row link_rows[i] leads to turn link_turns[i]
         self.link_turns = Column(np.intp)
+        self._lots = Column(np.float32)  # 0 to 1, drawn from each row's item
         self._vectors: Column | None = Column(np.float32)
+
+    @property
+    def vectors(self) -> Vectors | None:
+        """None once they are released."""
+        return self._vectors.values if self._vectors else None
 
     @property
     def vector_bytes(self) -> int:
@@ -73,6 +81,7 @@ class Shelf:
             )
             self.lexical.add(terms(text))
         self.live.extend([True] * len(entries))
+        self._lots.extend([zlib.crc32(repr(item).encode()) / 2**32 for item in self.items[first:]])
         self.link_rows.extend([row for row, (*_, turns) in enumerate(entries, first) for _ in turns])
         self.link_turns.extend([turn for *_, turns in entries for turn in turns])
         if self._vectors:
@@ -83,51 +92,29 @@ class Shelf:
             if rows := self.rows_of.pop(item_id, None):
                 self.live.values[rows.start : rows.stop] = False
 
-    def within(self, turns: Mask | None) -> Mask:
+    def within(self, turns: Mask) -> Mask:
         """The live rows that lead to none but these turns."""
-        if turns is None:
+        if turns.all():
             return self.live.values
         rows = self.live.values.copy()
         rows[self.link_rows.values[~turns[self.link_turns.values]]] = False
         return rows
 
-    def to_turns(self, scores: Scores, turns: int) -> Scores:
-        """For each turn, the best score among the rows that lead to it. No score is negative."""
-        best = np.zeros(turns, np.float32)
-        np.maximum.at(best, self.link_turns.values, scores[self.link_rows.values])
-        return best
+    def leading_to(self, places: Rows, among: Mask) -> tuple[Rows, Rows]:
+        """Each row that leads to a turn with a place, and that place. Other turns' place is -1."""
+        reached = places[self.link_turns.values]
+        links = np.flatnonzero(reached >= 0)
+        links = links[among[self.link_rows.values[links]]]
+        return self.link_rows.values[links], reached[links]
 
-    def nearest(
-        self, vector: Vectors, among: Mask, limit: int, milvus: Callable[[int], list[Hit]]
-    ) -> tuple[Rows, Scores]:
-        """The `limit` nearest rows and their cosines, in no set order."""
-        rows = np.flatnonzero(among)
-        if not len(rows):
-            return rows, np.zeros(0, np.float32)
-        if not self._vectors:
-            return self._from_milvus(among, min(limit, len(rows)), milvus)
-        # einsum runs on the caller's thread. BLAS would wake a pool that then spins against the embedder.
-        cosines: Scores = np.einsum("ij,j->i", self._vectors.values, vector)[rows]
-        best = top(cosines, limit)
-        return rows[best], cosines[best]
+    def turns_of(self, rows: Rows) -> Rows:
+        chosen = np.zeros(len(self.items), np.bool_)
+        chosen[rows] = True
+        return self.link_turns.values[chosen[self.link_rows.values]]
 
-    def _from_milvus(
-        self, among: Mask, limit: int, milvus: Callable[[int], list[Hit]]
-    ) -> tuple[Rows, Scores]:
-        asked = limit
-        while True:
-            hits = milvus(asked)
-            found = [
-                (row, hit.score)
-                for hit in hits
-                for row in self.rows_of.get(hit.item_id, ())
-                if among[row] and self.items[row][1] == hit.start
-            ][:limit]
-            if len(found) == limit or len(hits) < asked:
-                return np.array([row for row, _ in found], np.intp), np.array(
-                    [s for _, s in found], np.float32
-                )
-            asked *= _OVERFETCH
+    def sample(self, among: Mask, size: int) -> Rows:
+        """About `size` rows, and the same items whatever order they were loaded in."""
+        return np.flatnonzero(among & (self._lots.values < size / max(int(np.count_nonzero(among)), 1)))
 
 
 def top(scores: NDArray[Any], count: int) -> Rows:

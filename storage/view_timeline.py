@@ -1,42 +1,52 @@
 """A cached space's turns as numbered columns: who said each, when, and what came before and after it."""
 
 import json
+import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from memstream.core.records import Turn
+from memstream.storage.lexical_terms import words
 from memstream.storage.view_shelf import Column, Mask, Rows
 
 _TURN_BYTES = 1100
 _TAG_BYTES = 300
+_QUALIFIER = re.compile(r"\s\([^()]*\)$")  # as in "Mercury (planet)"
+_TITLE_WORDS = 12
 OWN_FIELDS = ("speaker", "role", "conversation", "kind")
 
 
 @dataclass(frozen=True, slots=True)
 class Order:
-    """For each turn: its neighbours (-1 where its session has none), its session, and its place in it."""
+    """For each turn: its neighbours (-1 where its session has none), and its session."""
 
     previous: Rows
     following: Rows
     session: Rows
-    place: Rows
     sessions: int
+    span: tuple[float, float] | None  # when the first turn was said, and the last. A document has no date.
 
 
 class Timeline:
-    """A turn keeps its number through edits."""
+    """A turn keeps its number through edits. `describe` gives its row of `traits`, which is a reader's own."""
 
-    def __init__(self, gap_seconds: float) -> None:
+    def __init__(
+        self, gap_seconds: float, traits: DTypeLike, describe: Callable[[Turn], tuple[float, ...]]
+    ) -> None:
+        self.traits = Column(traits)
+        self._describe = describe
+        self._titles: dict[tuple[str, ...], list[int]] = {}
         self.turns: list[Turn] = []
         self.numbers: dict[str, int] = {}
         self.speakers: dict[tuple[str | None, str], int] = {}  # a name and a role
         self.speaker = Column(np.intp)  # -1 for a document
         self.said = Column(np.float64)
         self.bytes = 0
-        self._position = Column(np.int64)
+        self.position = Column(np.int64)
         self._conversation = Column(np.intp)
         self._conversations: dict[str, int] = {}
         self._tags: dict[tuple[str, str], array[int]] = {}
@@ -47,19 +57,24 @@ class Timeline:
         return len(self.turns)
 
     def put(self, turns: Sequence[Turn]) -> None:
-        columns = (self.speaker, self.said, self._position, self._conversation)
+        columns = (self.speaker, self.said, self.position, self._conversation, self.traits)
+        added = sum(turn.id not in self.numbers for turn in turns)
         for column in columns:
-            column.extend([0] * sum(turn.id not in self.numbers for turn in turns))
+            column.extend([0] * added)
         for turn in turns:
             number = self.numbers.setdefault(turn.id, len(self.turns))
             if number < len(self.turns):
                 for tag in _tags(self.turns[number]):
                     self._tags[tag].remove(number)
+                if title := title_words(self.turns[number]):
+                    self._titles[title].remove(number)
+            if title := title_words(turn):
+                self._titles.setdefault(title, []).append(number)
             self.turns[number : number + 1] = [turn]
             for tag in _tags(turn):
                 self.bytes += len(tag[1]) + (0 if tag in self._tags else _TAG_BYTES)
                 self._tags.setdefault(tag, array("i")).append(number)
-            for column, value in zip(columns, self._row(turn), strict=True):
+            for column, value in zip(columns, (*self._row(turn), self._describe(turn)), strict=True):
                 column.values[number] = value
             self.bytes += _TURN_BYTES + len(turn.text.encode())
             self._order = None
@@ -69,6 +84,17 @@ class Timeline:
         found = np.zeros(len(self), np.bool_)
         for value in values:
             found[np.array(self._tags.get((key, _tag(value)), ()), np.intp)] = True
+        return found
+
+    def titled_in(self, text: str) -> dict[tuple[str, ...], list[int]]:
+        """The documents whose title stands in `text`, other than as part of a longer title."""
+        found: dict[tuple[str, ...], list[int]] = {}
+        said, covered = tuple(words(text)) if self._titles else (), 0
+        for start in range(len(said)):
+            for end in range(min(start + _TITLE_WORDS, len(said)), max(start, covered), -1):
+                if numbers := self._titles.get(said[start:end]):
+                    found[said[start:end]], covered = numbers, end
+                    break
         return found
 
     @property
@@ -88,18 +114,24 @@ class Timeline:
 
     def _arrange(self) -> Order:
         """A session is a conversation's run of turns up to a gap. A document is a session of its own."""
-        ranked = np.lexsort((self._position.values, self.said.values, self._conversation.values))
+        ranked = np.lexsort((self.position.values, self.said.values, self._conversation.values))
         conversation, said = self._conversation.values[ranked], self.said.values[ranked]
         opens = np.ones(len(self), np.bool_)
         opens[1:] = (
             (np.diff(conversation) != 0) | (np.diff(said) > self._gap_seconds) | (conversation[1:] < 0)
         )
-        previous, following, session, place = np.empty((4, len(self)), np.intp)
+        previous, following, session = np.empty((3, len(self)), np.intp)
         previous[ranked] = np.where(opens, -1, np.roll(ranked, 1))
         following[ranked] = np.where(np.roll(opens, -1), -1, np.roll(ranked, -1))
         session[ranked] = np.cumsum(opens) - 1
-        place[ranked] = np.arange(len(self)) - np.flatnonzero(opens)[session[ranked]]
-        return Order(previous, following, session, place, int(opens.sum()))
+        spoken = said[conversation >= 0]
+        span = (float(spoken.min()), float(spoken.max())) if len(spoken) else None
+        return Order(previous, following, session, int(opens.sum()), span)
+
+
+def title_words(turn: Turn) -> tuple[str, ...]:
+    title = turn.title if turn.kind == "document" else None
+    return tuple(words(_QUALIFIER.sub("", title))) if title else ()
 
 
 def _tags(turn: Turn) -> Iterator[tuple[str, str]]:

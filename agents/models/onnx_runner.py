@@ -23,7 +23,14 @@ class OnnxRunner:
         options.intra_op_num_threads = 1  # the caller's own thread: nothing spins
         options.enable_mem_pattern = False  # it would keep a plan for each length of input
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            model,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=[
+                "SkipLayerNormFusion"
+            ],  # the fused kernel is several times slower than its parts
+        )
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._threads = threads or os.cpu_count() or 1
         self._pool = ThreadPoolExecutor(self._threads, "onnx")

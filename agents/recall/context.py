@@ -36,14 +36,14 @@ def pack(found: Found, max_tokens: int | None, signals: bool) -> Packed:
     for rank, hit in enumerate(found.hits):
         # Long turns share the budget, so that the first cannot crowd out the rest.
         share = min(room, max(room / min(len(found.hits) - rank, 3), 8 * _SHORTEST_EXCERPT))
-        if shown := _fit(hit, found.terms, share):
+        if shown := _fit(hit, found.terms, share, _SHORTEST_EXCERPT if rank else 1):
             text, line = shown
             turn, room = hit.turn, room - _cost(line)
             lines.append(((turn.kind == "turn", turn.said_at, turn.position), line))
             more = {
                 "score": hit.score,
                 "relevance": hit.relevance,
-                "signals": hit.signals if signals else None,
+                "signals": hit.parts() if signals else None,
             }
             packed.evidence.append(Evidence.of(turn, text=text, excerpt=text != turn.text, **more))
     for fact in (fact for fact in facts if fact.origin != "user"):
@@ -72,14 +72,15 @@ def turn_line(turn: Turn, text: str, outdated: bool = False) -> str:
     )
 
 
-def _fit(hit: Hit, terms: frozenset[str], room: float) -> tuple[str, str] | None:
+def _fit(hit: Hit, terms: frozenset[str], room: float, shortest: int) -> tuple[str, str] | None:
     turn = hit.turn
     if estimate_tokens(turn.text) <= min(room, _WHOLE_TOKENS):
-        line = turn_line(turn, turn.text, hit.outdated)
+        if (line := hit.memo.get(hit.outdated)) is None:
+            line = hit.memo[hit.outdated] = turn_line(turn, turn.text, hit.outdated)
         if _cost(line) <= room:
             return turn.text, line
     size = int(min(room - _cost(turn_line(turn, "…  …", hit.outdated)), _WHOLE_TOKENS))
-    while size >= (_SHORTEST_EXCERPT if hit.rank else 1):
+    while size >= shortest:
         start, end = excerpt(turn.text, hit.start, hit.end, terms, size)
         text = turn.text[start:end]
         line = turn_line(turn, "… " * (start > 0) + text + " …" * (end < len(turn.text)), hit.outdated)

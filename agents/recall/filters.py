@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 import numpy as np
 from pydantic import TypeAdapter
 
+from memstream.agents.recall.traits import new_timeline
 from memstream.core.fields import Moment, refusing
 from memstream.core.inputs import Inquiry
 from memstream.core.records import Turn
@@ -18,7 +19,7 @@ _REST_OF_DAY = 86_400 - 1e-6
 
 
 def allows(inquiry: Inquiry, turn: Turn, zone: tzinfo) -> bool:
-    timeline = Timeline(gap_seconds=0)
+    timeline = new_timeline(gap_seconds=0)
     timeline.put([turn])
     return bool(allowed(inquiry, timeline, zone)[0])
 

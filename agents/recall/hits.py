@@ -1,21 +1,51 @@
 """What a search finds, before it is packed."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
+from memstream.agents.recall.weights import FAST
 from memstream.core.records import Turn
 from memstream.core.results import FactInfo
+from memstream.storage.view_shelf import Scores
+
+_SHOWN_FROM = 1e-9
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Hit:
+    """It stays true to the view that it came from, so a model can read it while the view moves on."""
+
     turn: Turn
+    previous: Turn | None
     start: int  # of its best passage
     end: int
-    rank: int
     score: float
-    signals: dict[str, float]
     relevance: float
-    outdated: bool = False
+    outdated: bool
+    names: tuple[str, ...]  # of the first search's signals
+    values: Scores  # of each of those, before its weight
+    factor: float = 1.0
+    later: dict[str, float] = field(default_factory=dict)  # what later steps added
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def passage(self) -> str:
+        return self.turn.indexed_text(self.start, self.end)
+
+    def add(self, signal: str, amount: float) -> None:
+        self.score += amount
+        self.later[signal] = self.later.get(signal, 0.0) + amount
+
+    def scale(self, factor: float) -> None:
+        self.score *= factor
+        self.factor *= factor
+        self.later = {signal: amount * factor for signal, amount in self.later.items()}
+
+    def parts(self) -> dict[str, float]:
+        """They sum to the score."""
+        values = zip(self.names, self.values.tolist(), strict=True)
+        parts = {name: value * FAST[name] * self.factor for name, value in values} | self.later
+        return {signal: amount for signal, amount in parts.items() if abs(amount) > _SHOWN_FROM}
 
 
 @dataclass(slots=True)
@@ -25,3 +55,12 @@ class Found:
     terms: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
     partial: bool = False
+    # A turn that was replaced, and the turn that replaced it, by the time that the question asks about:
+    replaced: dict[str, str] = field(default_factory=dict)
+    reached: set[str] = field(default_factory=set)  # turns that a second hop led to
+
+    def shortlist(self, size: int) -> list[Hit]:
+        return [hit for rank, hit in enumerate(self.hits) if rank < size or hit.turn.id in self.reached]
+
+    def sort(self) -> None:
+        self.hits.sort(key=lambda hit: -hit.score)

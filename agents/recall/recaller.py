@@ -1,80 +1,118 @@
 """Finds the evidence for a question in one space."""
 
-import numpy as np
-
 from memstream.agents.models.embedder import Embedder
 from memstream.agents.models.language import Models
-from memstream.agents.recall import filters
+from memstream.agents.models.reranker import Reranker
+from memstream.agents.recall import conditions, reranking, validity
+from memstream.agents.recall.conditions import Ground, Query
+from memstream.agents.recall.conditions_model import read_with_model
 from memstream.agents.recall.context import pack
-from memstream.agents.recall.hits import Found, Hit
+from memstream.agents.recall.hits import Found
+from memstream.agents.recall.refining import refine
+from memstream.agents.recall.searching import Searcher
+from memstream.core.errors import ConfigurationError, ModelError, Unavailable
 from memstream.core.inputs import Inquiry
-from memstream.core.results import FactInfo, Recollection
+from memstream.core.results import Recollection
 from memstream.core.settings import Settings
 from memstream.core.tokens import estimate_tokens
 from memstream.monitoring.trace import Trace
 from memstream.storage.index import VectorIndex
-from memstream.storage.lexical_terms import terms
+from memstream.storage.lexical_terms import words
 from memstream.storage.space import Space
-from memstream.storage.view import SpaceView
-from memstream.storage.view_cache import ViewCache
 
 
 class Recaller:
     def __init__(self, settings: Settings, embedder: Embedder, index: VectorIndex, models: Models) -> None:
-        self._settings = settings
-        self._embedder = embedder
-        self._index = index
-        budget = settings.recall.cache_bytes
-        self._views = ViewCache(budget, lambda: SpaceView((), settings.formation.gap_seconds, budget // 2))
+        self._settings = on = settings.recall
+        self._searcher = Searcher(settings, embedder, index)
+        self._reranker = Reranker(on.reranker, on.reranker_onnx_file, settings.threads)
+        self._router = models.get("router")
 
     def recall(self, space: Space, inquiry: Inquiry, trace: Trace) -> Recollection:
-        with trace.phase("embed"):
-            vector = self._embedder.embed_query(inquiry.question)
-        wanted = terms(inquiry.question)
-        found = Found(terms=frozenset(wanted))
-        with trace.phase("search"), self._views.open(space) as view:
-            allowed = filters.allowed(inquiry, view.timeline, self._settings.timezone)
-            for kind, shelf in view.shelves.items():
-                among = shelf.within(allowed)
-                scores = np.zeros(len(among), np.float32)
-                rows, cosines = shelf.nearest(
-                    vector, among, 1024, lambda n, kind=kind: self._index.search(space, vector, [kind], n)
-                )
-                scores[rows] = 10 * cosines
-                for match in shelf.lexical.weigh([[term] for term in wanted], among):
-                    scores[match.rows] += match.rarity * match.strength / 2
-                seen = set()
-                for row in (row for row in np.argsort(-scores) if among[row]):
-                    item_id, start, end = shelf.items[row]
-                    if len(seen) == inquiry.k:
-                        break
-                    if item_id in seen:
-                        continue
-                    seen.add(item_id)
-                    if kind == "fact":
-                        found.facts.append(FactInfo.of(view.facts[item_id], score=float(scores[row])))
-                        continue
-                    turn = view.timeline.turns[view.timeline.numbers[item_id]]
-                    found.hits.append(
-                        Hit(
-                            turn=turn,
-                            start=start,
-                            end=end or len(turn.text),
-                            rank=len(found.hits),
-                            score=float(scores[row]),
-                            signals={},
-                            relevance=0.5,
-                        )
-                    )
-        packed = pack(found, inquiry.max_tokens, inquiry.signals)
+        if inquiry.conditions == "model" and self._router is None:
+            raise ConfigurationError('conditions="model" needs a generative model: set models.router.model')
+        question = conditions.shortened(inquiry.question)
+        if not words(question):
+            return Recollection(notes=["the question has no words to search for"])
+        with trace.phase("catch_up"):
+            ground = self._searcher.ground(space, inquiry)
+        if ground is None:
+            return Recollection(notes=["nothing is remembered in this space"])
+
+        found = self._find(space, inquiry, question, ground, trace)
+        if question != inquiry.question:
+            found.notes.append(
+                f"the question is long: only its first and last {len(question) // 2} characters were used"
+            )
+        if inquiry.min_relevance:
+            found.hits = [hit for hit in found.hits if hit.relevance >= inquiry.min_relevance]
+        if not found.hits and not found.notes:
+            floor = f" with min_relevance={inquiry.min_relevance:g}" if inquiry.min_relevance else ""
+            found.notes.append(f"nothing matches the question{floor}")
+        del found.hits[inquiry.k :]
+        with trace.phase("pack"):
+            packed = pack(found, inquiry.max_tokens, inquiry.signals)
         return Recollection(
             evidence=packed.evidence,
             facts=found.facts,
             context=packed.context,
             context_tokens=estimate_tokens(packed.context),
+            partial=found.partial,
             notes=found.notes + packed.notes,
         )
 
     def drop(self, key: str) -> None:
         """Forgets a space's cached view."""
-        self._views.drop(key)
+        self._searcher.views.drop(key)
+
+    def _find(self, space: Space, inquiry: Inquiry, question: str, ground: Ground, trace: Trace) -> Found:
+        on = self._settings
+
+        def by_rules(text: str) -> Query:
+            return conditions.read(conditions.shortened(text), ground if on.conditions else None)
+
+        query, failure = by_rules(question), None
+        if inquiry.conditions == "model" and on.conditions and self._router:
+            try:
+                with trace.phase("conditions"):
+                    query = read_with_model(self._router, query, ground, trace.remaining / 2)
+            except ModelError as error:
+                failure = f"rules read the question, because the model failed: {error.reason}"
+        found = self._search(space, inquiry, query, ground, trace)
+        if failure:
+            found.partial = True
+            found.notes.append(failure)
+        if not query.words:
+            found.notes.append("the question has only stop words, so it was matched by meaning alone")
+        if (
+            inquiry.effort == "thorough"
+            and on.refine
+            and self._router
+            and found.hits
+            and not query.small_talk
+        ):
+
+            def again(text: str) -> Found:
+                return self._search(space, inquiry, by_rules(text), ground, trace)
+
+            refine(found, question, self._router, again, k=inquiry.k, rounds=on.refine_rounds, trace=trace)
+        return found
+
+    def _search(self, space: Space, inquiry: Inquiry, query: Query, ground: Ground, trace: Trace) -> Found:
+        on, thorough = self._settings, inquiry.effort == "thorough"
+        depth = max(inquiry.k, on.shortlist) if thorough else inquiry.k
+        found = self._searcher.search(space, inquiry, query, ground, trace, depth)
+        if thorough and found.hits:
+            shortlist = found.shortlist(on.shortlist)
+            if on.rerank:
+                try:
+                    with trace.phase("rerank"):
+                        reranking.rerank(found, shortlist, query, self._reranker, trace)
+                except Unavailable as error:  # its first download failed
+                    found.partial = True
+                    found.notes.append(f"the hits were not reranked: {error}")
+            if on.hops:
+                with trace.phase("hops"):
+                    reranking.follow_hops(found, shortlist)
+        validity.put_successors_first(found)
+        return found

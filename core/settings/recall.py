@@ -7,8 +7,29 @@ class RecallSettings(Section):
     """How evidence is found."""
 
     cache_bytes: int = Field(512 * 2**20, ge=0, description="Memory for the indexes of recently read spaces.")
+    reranker: str = Field(
+        "cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder's name or folder."
+    )
+    reranker_onnx_file: str | None = Field(None, description="Its ONNX file. A BERT model needs none.")
+    shortlist: int = Field(30, ge=1, le=1000, description="Hits that the cross-encoder reads.")
+    refine_rounds: int = Field(
+        2, ge=1, le=10, description="The most further searches that a model may ask for."
+    )
+
     dense: bool = Field(True, description="Match by meaning.")
     lexical: bool = Field(True, description="Match by words.")
+    neighbours: bool = Field(True, description="Read a turn with the turns around it.")
+    sessions: bool = Field(True, description="Favour turns of a session that matches.")
+    facts: bool = Field(True, description="Let a matching fact lead to its turns.")
+    episodes: bool = Field(True, description="Let a matching episode lead to its turns.")
+    scenes: bool = Field(True, description="Let a matching scene lead to its turns.")
+    blocks: bool = Field(True, description="Let a matching block lead to its turns.")
+    conditions: bool = Field(True, description="Favour what fits the question's people, time and names.")
+    salience: bool = Field(True, description="Favour turns that tell something.")
+    validity: bool = Field(True, description="Put what holds now before what it replaced.")
+    rerank: bool = Field(True, description="Thorough: read the shortlist with the cross-encoder.")
+    hops: bool = Field(True, description="Thorough: follow the names in the best hits.")
+    refine: bool = Field(True, description="Thorough: let models.router search again for what is missing.")
 
 
 MECHANISMS = tuple(name for name, field in RecallSettings.model_fields.items() if field.annotation is bool)

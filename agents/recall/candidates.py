@@ -1,0 +1,181 @@
+"""The turns worth scoring for one question: what each pathway puts forward, and the turns around those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from memstream.agents.recall.conditions import Frame, Period, Query
+from memstream.agents.recall.dense import Dense
+from memstream.core.records import ItemKind
+from memstream.storage.lexical import Matches
+from memstream.storage.view import SpaceView
+from memstream.storage.view_shelf import Mask, Rows, Scores, top
+from memstream.storage.view_timeline import Timeline
+
+_EACH_PATHWAY = 48
+_DERIVED = {"fact": 24, "episode": 2, "scene": 0, "block": 0}  # scenes and blocks hold too many turns
+_TOLD_WITHIN_SECONDS = 14 * 86_400  # people tell of an event after it
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Scope:
+    known: Mask  # turns that had been said by `as_of`
+    allowed: Mask  # those of them that may be returned
+    as_of: float
+    now: float
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    """Items of one kind that lead to candidates. Row `rows[i]` leads to the candidate at `places[i]`."""
+
+    rows: Rows
+    places: Rows
+    cosines: Scores
+    meaning: Scores  # the cosine in spreads above the usual, damped
+    words: Scores  # BM25
+
+
+class Candidates:
+    """Its size does not grow with the space. `also` are turns that the caller puts forward."""
+
+    def __init__(
+        self,
+        view: SpaceView,
+        query: Query,
+        scope: Scope,
+        dense: Dense | None,
+        count: int,
+        also: Sequence[int],
+    ) -> None:
+        self.view, self.query, self.scope = view, query, scope
+        self.timeline = view.timeline
+        self.moment = min([scope.as_of, *(start for start, _ in query.frame.periods)])  # the time asked about
+        self._dense = dense
+        self._count = max(_EACH_PATHWAY, 2 * count)
+        self.among = {kind: shelf.within(scope.known) for kind, shelf in view.shelves.items()}
+        if np.isfinite(scope.as_of):
+            self.among["fact"] = self.among["fact"] & (view.fact_columns.values["said"] <= scope.as_of)
+        self.matches: dict[ItemKind, Matches] = {
+            kind: shelf.lexical.search(query.words, self.among[kind]) for kind, shelf in view.shelves.items()
+        }
+        self.words = {kind: found.scores(len(self.among[kind])) for kind, found in self.matches.items()}
+        self._usual = dense.usual(self.among["turn"]) if dense else (0.0, 1.0)
+        self._items: dict[ItemKind, Items] = {}
+
+        chosen = np.zeros(len(self.timeline) + 1, np.bool_)  # the last entry takes the -1 of no neighbour
+        chosen[np.concatenate([*self._put_forward(), np.array(also, np.intp)])] = True
+        order, first = self.timeline.order, np.flatnonzero(chosen[:-1])
+        after = order.following[first]
+        for around in (order.previous[first], after, order.following[after[after >= 0]]):
+            chosen[around] = True
+        chosen[self._successors(first)] = True
+        self.turns: Rows = np.flatnonzero(chosen[:-1] & scope.known)
+        self.places: Rows = np.full(len(chosen), -1)  # of each of the space's turns among the candidates
+        self.places[self.turns] = np.arange(len(self.turns))
+
+    def __len__(self) -> int:
+        return len(self.turns)
+
+    def items(self, kind: ItemKind) -> Items:
+        if kind not in self._items:
+            rows, places = self.view.shelves[kind].leading_to(self.places, self.among[kind])
+            if self._dense is None:
+                cosines = np.zeros(len(rows))
+            elif kind in ("turn", "fact"):
+                cosines = self._dense.cosines(kind, rows)  # type: ignore[assignment]
+            else:
+                distinct, back = np.unique(rows, return_inverse=True)
+                cosines = self._dense.cosines(kind, distinct)[back]  # type: ignore[assignment]
+            mean, spread = self._usual
+            meaning = 2 * np.arcsinh((cosines - mean) / (2 * spread))
+            self._items[kind] = Items(rows, places, cosines, meaning, self.words[kind][rows])
+        return self._items[kind]
+
+    def best(self, places: Rows, values: Scores, otherwise: float = 0.0) -> Scores:
+        """For each candidate, the highest of its values."""
+        best = np.full(len(self), otherwise)
+        np.maximum.at(best, places, values.astype(np.float64, copy=False))
+        return best
+
+    @cached_property
+    def word_strengths(self) -> Scores:
+        """A row for each candidate, then a row of zeros for no turn, and a column for each word."""
+        found = self.matches["turn"]
+        places = self.places[self.view.shelves["turn"].link_turns.values[found.rows]]
+        kept = places >= 0
+        strengths = np.zeros((len(self) + 1, len(self.query.words)))
+        np.maximum.at(
+            strengths.ravel(), places[kept] * strengths.shape[1] + found.words[kept], found.strength[kept]
+        )
+        return strengths
+
+    def _put_forward(self) -> list[Rows]:
+        shelf, scope = self.view.shelves["turn"], self.scope
+        fitting = scope.allowed & _fitting(self.timeline, self.query.frame)
+        found: list[Rows] = []
+        tried: list[Mask] = []
+        for turns in (scope.known, scope.allowed, fitting):
+            if any(np.array_equal(turns, earlier) for earlier in tried):
+                continue
+            tried.append(turns)
+            among = self.among["turn"] & turns[shelf.link_turns.values]
+            found.append(shelf.link_turns.values[_best_matches(self.words["turn"], among, self._count)])
+            if self._dense:
+                found.append(self._dense.nearest_turns(among, self._count))
+        for kind, derived in self.view.shelves.items():
+            if count := _DERIVED.get(kind):
+                found.append(derived.turns_of(_best_matches(self.words[kind], self.among[kind], count)))
+        return found
+
+    def _successors(self, turns: Rows) -> list[int]:
+        """The turns that replaced what these said."""
+        shelf, facts = self.view.shelves["fact"], self.view.facts
+        places = np.full(len(self.timeline), -1)
+        places[turns] = 0
+        rows, _ = shelf.leading_to(places, self.among["fact"])
+        ended = rows[np.isfinite(self.view.fact_columns.values["superseded"][rows])]
+        latest = (self.latest(shelf.items[row][0]) for row in ended)
+        numbers = self.timeline.numbers
+        return [numbers[one] for fact_id in latest for one in facts[fact_id].turn_ids if one in numbers]
+
+    def latest(self, fact_id: str) -> str:
+        """The fact that stood in this one's place at the time asked about: itself, if none did."""
+        facts, seen = self.view.facts, set()
+        while fact_id not in seen:
+            seen.add(fact_id)
+            following = facts.get(facts[fact_id].superseded_by or "")
+            if following and following.said_at.timestamp() <= self.moment:
+                fact_id = following.id
+        return fact_id
+
+
+def said_by(timeline: Timeline, speakers: frozenset[tuple[str | None, str]], turns: Rows | slice) -> Mask:
+    table = np.zeros(len(timeline.speakers) + 1, np.bool_)  # the last entry is a document's
+    table[[timeline.speakers[speaker] for speaker in speakers if speaker in timeline.speakers]] = True
+    return table[timeline.speaker.values[turns]]
+
+
+def within(starts: Scores, ends: Scores, periods: Sequence[Period], slack: float = 0) -> Mask:
+    found = np.zeros(len(starts), np.bool_)
+    for start, end in periods:
+        found |= (ends >= start) & (starts <= end + slack)
+    return found
+
+
+def _fitting(timeline: Timeline, frame: Frame) -> Mask:
+    found = np.ones(len(timeline), np.bool_)
+    if frame.speakers:
+        found &= said_by(timeline, frozenset().union(*frame.speakers), slice(None))
+    if frame.periods:
+        said = timeline.said.values
+        timely = found & within(said, said, frame.periods, _TOLD_WITHIN_SECONDS)
+        return timely if timely.any() else found
+    return found
+
+
+def _best_matches(scores: Scores, among: Mask, count: int) -> Rows:
+    rows = np.flatnonzero((scores > 0) & among)
+    return rows[top(scores[rows], count)]

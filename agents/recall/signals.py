@@ -1,0 +1,162 @@
+"""What is known about each candidate. Its score is the sum of these signals, each times its weight."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from memstream.agents.recall.candidates import Candidates, said_by, within
+from memstream.core.records import ItemKind
+from memstream.core.settings.recall import RecallSettings
+from memstream.storage.lexical import rarity
+from memstream.storage.lexical_terms import stems, terms
+from memstream.storage.view_shelf import Mask, Rows, Scores
+
+Signals = Iterator[tuple[str, Scores | Mask]]
+
+_RARE = 5.0  # about the BM25 of one rare word
+# What a word counts for in the turn before, the one before that, and the one after.
+_BEFORE, _TWO_BEFORE, _AFTER = 0.8, 0.7, 0.5
+_FADE_SECONDS = 7 * 86_400
+_EARLY = 3  # talk before a period is this much less likely to be of it than talk as long after it
+_GISTS: tuple[ItemKind, ...] = ("episode", "scene", "block")
+_SPOKEN_OF = r"(?:['’]s\b| (?:is|was|has|had|and I|[a-z]+ed|[a-z]{3,}s|got|went|will|just)\b)"
+
+
+class Measures:
+    def __init__(self, candidates: Candidates, settings: RecallSettings) -> None:
+        self._all = candidates
+        self._settings = settings
+        self._timeline, self._turns = candidates.timeline, candidates.turns
+        self._frame = candidates.query.frame
+        self._traits = self._timeline.traits.values[self._turns]
+        self._spoken = self._timeline.speaker.values[self._turns] >= 0
+        passages = candidates.items("turn")
+        self._meaning = candidates.best(passages.places, passages.meaning, -3.0)
+        self._words = candidates.best(passages.places, passages.words)
+
+    def signals(self) -> Signals:
+        on = self._settings
+        if on.dense:
+            yield "meaning", self._meaning
+        if on.lexical:
+            yield "words", _relative(self._words)
+        if on.neighbours:
+            yield from self._neighbours()
+        if on.sessions:
+            yield from self._sessions()
+        if on.facts:
+            yield "fact", self._through("fact")
+        yield from ((kind, self._through(kind)) for kind in _GISTS if kind in self._all.view.shelves)
+        if on.salience:
+            yield from self._salience()
+        if on.conditions:
+            yield from self._people()
+            yield from self._time()
+            yield from self._names()
+        if on.dense and on.lexical and not self._spoken.all():
+            # A document has no neighbours, session or facts to speak for it.
+            yield "document_meaning", self._meaning * ~self._spoken
+            yield "document_words", _relative(self._words) * ~self._spoken
+
+    @cached_property
+    def _previous(self) -> Rows:
+        return self._all.places[self._timeline.order.previous[self._turns]]
+
+    def _neighbours(self) -> Signals:
+        previous = self._previous
+        if self._settings.lexical:
+            own = self._all.word_strengths
+            following = self._all.places[self._timeline.order.following[self._turns]]
+            earlier = np.append(previous, -1)[previous]
+            around = np.maximum(_BEFORE * own[previous], _TWO_BEFORE * own[earlier])
+            window = np.maximum(np.maximum(own[:-1], around), _AFTER * own[following])
+            words = np.vecdot(window, self._all.matches["turn"].rarity) * self._spoken
+            yield "nearby_words", _relative(words)
+            yield "nearby_rare_words", words / _RARE
+        if self._settings.dense:
+            asked = np.append(self._meaning * (self._traits["asking"] > 0), 0)
+            yield "reply", asked[previous]
+
+    def _sessions(self) -> Signals:
+        order = self._timeline.order
+        sessions = order.session[self._turns]
+        if self._settings.lexical and self._all.query.words:
+            found, words = self._all.matches["turn"], len(self._all.query.words)
+            holding = order.session[self._all.view.shelves["turn"].link_turns.values[found.rows]]
+            best = np.zeros((words, order.sessions))
+            np.maximum.at(best.ravel(), found.words * order.sessions + holding, found.strength)
+            rare = rarity(np.count_nonzero(best, axis=1), order.sessions)
+            yield "session_words", np.vecdot(best[:, sessions].T, rare) / _RARE * self._spoken
+        if self._settings.dense:
+            best = np.zeros(order.sessions)
+            np.maximum.at(best, sessions, self._meaning)
+            yield "session_meaning", best[sessions] * self._spoken
+
+    def _through(self, kind: ItemKind) -> Scores:
+        items = self._all.items(kind)
+        return self._all.best(items.places, items.meaning / 2 + _relative(items.words))
+
+    def _salience(self) -> Signals:
+        facts = self._all.items("fact")
+        yield (
+            "salience",
+            self._all.best(facts.places, self._all.view.fact_columns.values["salience"][facts.rows]),
+        )
+        yield "asking", self._traits["asking"]
+        yield "dated", self._traits["dated"]
+        yield "naming", self._traits["naming"]
+
+    def _people(self) -> Signals:
+        if not (speakers := self._frame.speakers):
+            return
+        theirs = [said_by(self._timeline, one, self._turns) for one in speakers]
+        others = self._spoken & ~np.logical_or.reduce(theirs)
+        if self._frame.people:
+            others[self._speaking_of_them(others)] = False
+        yield "other_speaker", others
+        if len(theirs) > 1:
+            yield "subject", theirs[0]
+
+    def _speaking_of_them(self, others: Mask) -> list[int]:
+        """One person may tell of another. That differs from calling them by name."""
+        people, shelf = self._frame.people, self._all.view.shelves["turn"]
+        spoken_of = re.compile(rf"\b(?i:{'|'.join(map(re.escape, people))}){_SPOKEN_OF}")
+        rows = shelf.lexical.search([terms(" ".join(people))], self._all.among["turn"]).rows
+        places = self._all.places[shelf.link_turns.values[rows]]
+        places = places[places >= 0]
+        turns = self._timeline.turns
+        return [p for p in places[others[places]].tolist() if spoken_of.search(turns[self._turns[p]].text)]
+
+    def _time(self) -> Signals:
+        if self._frame.asks_when:
+            yield "tells_when", self._traits["dated"]
+        if not (periods := self._frame.periods):
+            return
+        said = self._timeline.said.values[self._turns]
+        gaps = [np.maximum(np.maximum(said - end, _EARLY * (start - said)), 0) for start, end in periods]
+        gap = np.minimum.reduce(gaps)
+        yield "said_then", (gap == 0) & self._spoken
+        yield "said_about_then", np.exp(-gap / _FADE_SECONDS) * self._spoken
+        facts = self._all.items("fact")
+        columns = self._all.view.fact_columns.values[facts.rows]
+        happened = within(columns["event_start"], columns["event_end"], periods)
+        yield "happened_then", self._all.best(facts.places, happened.astype(np.float64))
+
+    def _names(self) -> Signals:
+        if self._frame.asks_name:
+            yield "tells_name", self._traits["naming"]
+        columns = {form: column for column, forms in enumerate(self._all.query.words) for form in forms}
+        names = [[columns[term] for term in terms(name) if term in columns] for name in self._frame.names]
+        if names := [name for name in names if name]:
+            held = self._all.word_strengths[:-1] > 0
+            yield "entities", sum(held[:, name].all(axis=1) for name in names) / np.float64(len(names))
+        titled = self._timeline.titled_in(self._all.query.text)
+        if numbers := [number for title, found in titled.items() if stems(list(title)) for number in found]:
+            yield "title", np.isin(self._turns, numbers)
+
+
+def _relative(scores: Scores) -> Scores:
+    relative: Scores = scores / (scores.max(initial=0) or 1)
+    return relative

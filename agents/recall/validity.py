@@ -1,0 +1,104 @@
+"""Which of the candidates' facts still hold, and what that means for the order of facts and turns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from memstream.agents.recall.candidates import Candidates, within
+from memstream.agents.recall.hits import Found
+from memstream.agents.recall.relevance import of_cosine
+from memstream.core.results import FactInfo
+from memstream.storage.view_shelf import Scores
+
+# These are judgement. The benchmarks ask too rarely about things that changed for a fit.
+DEMOTION = 1.0
+_JUST_ABOVE = 0.01
+_OWN_WORDS = 2.0
+_FROM_ITS_TURN = 0.5
+_HAPPENED_THEN = 1.0
+
+
+@dataclass(slots=True)
+class Standing:
+    """A turn stands as the one of its facts that best matches the question does. Keys are places."""
+
+    outdated: set[int] = field(default_factory=set)  # superseded or corrected by `as_of`
+    demoted: list[int] = field(default_factory=list)
+    replaced_by: dict[int, int] = field(default_factory=dict)
+
+
+def standing(candidates: Candidates) -> Standing:
+    view, scope, query = candidates.view, candidates.scope, candidates.query
+    items, shelf = candidates.items("fact"), view.shelves["fact"]
+    match = _match(candidates)
+    best = match >= candidates.best(items.places, match, -np.inf)[items.places]
+    columns = view.fact_columns.values[items.rows]
+    found = Standing()
+    superseded = np.isfinite(columns["superseded"]) & (columns["superseded"] <= scope.as_of)
+    found.outdated.update(items.places[(best & superseded) | (columns["correction"] > 0)].tolist())
+    if query.of_the_present:
+        found.demoted += items.places[best & (columns["expires"] < scope.now)].tolist()
+    if query.of_the_present or query.frame.periods:
+        for link in np.flatnonzero(best & superseded & (columns["superseded"] <= candidates.moment)):
+            place = int(items.places[link])
+            latest = view.facts[candidates.latest(shelf.items[items.rows[link]][0])]
+            number = view.timeline.numbers.get(latest.turn_ids[-1]) if latest.turn_ids else None
+            if number is None or candidates.places[number] != place:
+                found.demoted.append(place)
+                if number is not None and scope.allowed[number] and candidates.places[number] >= 0:
+                    found.replaced_by[place] = int(candidates.places[number])
+    return found
+
+
+def put_successors_first(found: Found) -> None:
+    """ "I have moved to Porto" shares no word with "Where does she live?", but what it replaced does."""
+    by_id = {hit.turn.id: hit for hit in found.hits}
+    for old in found.hits:
+        new = by_id.get(found.replaced.get(old.turn.id, ""))
+        if new and new.score < old.score + DEMOTION:
+            new.add("validity", old.score + DEMOTION - new.score)
+            new.relevance = max(new.relevance, old.relevance)
+    found.sort()
+
+
+def best_facts(
+    candidates: Candidates, turn_scores: Scores, count: int, floor: float | None, validity: bool
+) -> list[FactInfo]:
+    """Each is shown as it stood at `as_of`."""
+    view, scope, query = candidates.view, candidates.scope, candidates.query
+    items, shelf = candidates.items("fact"), view.shelves["fact"]
+    columns = view.fact_columns.values[items.rows]
+    scores = _match(candidates) + _FROM_ITS_TURN * turn_scores[items.places]
+    if query.frame.periods:
+        scores += _HAPPENED_THEN * within(columns["event_start"], columns["event_end"], query.frame.periods)
+    if validity and query.of_the_present:
+        scores -= DEMOTION * (columns["expires"] < scope.now)
+    allowed = shelf.within(scope.allowed)
+    kept = allowed[items.rows] & np.isfinite(scores)
+    if floor:
+        kept &= of_cosine(items.cosines) >= floor
+    ranked: dict[str, float] = {}
+    for link in np.flatnonzero(kept)[np.argsort(-scores[kept])]:
+        if len(ranked) == count:
+            break
+        ranked.setdefault(shelf.items[items.rows[link]][0], float(scores[link]))
+    for fact_id, score in list(ranked.items()) if validity else ():
+        latest = candidates.latest(fact_id)
+        corrected = view.facts[latest].origin == "user"
+        if latest != fact_id and (query.of_the_present or query.frame.periods or corrected):
+            ranked[fact_id] = min(ranked[fact_id], score - DEMOTION)
+            if allowed[shelf.rows_of[latest].start]:
+                ranked[latest] = max(ranked.get(latest, score), score + _JUST_ABOVE)
+    shown = []
+    for fact_id in sorted(ranked, key=lambda one: (-ranked[one], one))[:count]:
+        fact = view.facts[fact_id]
+        later = fact.valid_until and fact.valid_until.timestamp() > scope.as_of
+        then = {"status": "current", "superseded_by": None, "valid_until": None} if later else {}
+        shown.append(FactInfo.of(fact, score=ranked[fact_id], **then))
+    return shown
+
+
+def _match(candidates: Candidates) -> Scores:
+    items = candidates.items("fact")
+    match: Scores = items.meaning + _OWN_WORDS * items.words / (items.words.max(initial=0) or 1)
+    return match

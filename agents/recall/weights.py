@@ -1,0 +1,40 @@
+"""What each signal is worth. `python -m memstream.evaluation.fitting` fits these, and prints this file's tables."""
+
+FAST = {
+    "meaning": 0.8,
+    "words": 0.5,
+    "nearby_words": 1.0,
+    "nearby_rare_words": 0.8,
+    "reply": 0.2,
+    "session_words": 1.2,
+    "session_meaning": 0.4,
+    "fact": 0.1,
+    "episode": 0.0,
+    "scene": 0.0,
+    "block": 0.0,
+    "salience": 0.7,
+    "asking": -1.3,
+    "dated": 0.4,
+    "naming": 0.4,
+    "other_speaker": -2.2,
+    "subject": 1.0,
+    "tells_when": 1.5,
+    "said_then": 1.7,
+    "said_about_then": 2.4,
+    "happened_then": 0.8,
+    "tells_name": 0.9,
+    "entities": 0.3,
+    "title": 2.0,
+    "document_meaning": 0.5,
+    "document_words": 3.0,
+}
+
+THOROUGH = {
+    "first_search": 0.7,
+    "reranker": 0.3,
+    "document_reranker": 0.0,
+    "hop_named": 4.0,
+    "hop_naming": 1.0,
+    "hop_shared_name": 0.5,
+    "document_hop_shared_name": 1.0,
+}
