@@ -20,6 +20,7 @@ from memstream.agents.models.language.weights import load_causal
 from memstream.core.errors import ConfigurationError
 from memstream.core.settings import Settings
 
+CPU_RAM_BYTES = 2**28
 _HEADS_FILE = "assistant-heads.json"
 _OPENING = "Read this, then answer the question after it in a few words."
 _NOTE_TOKENS = 32  # on an accelerator only: the models that suit a CPU write nothing worth their time
@@ -86,5 +87,5 @@ def _budgets(settings: Settings, device: torch.device) -> tuple[int, int]:
     if on_device is None:
         on_device = torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else 2**31
     if in_ram is None:
-        in_ram = 8 * 2**30 if device.type == "cuda" else 2**29
+        in_ram = 8 * 2**30 if device.type == "cuda" else CPU_RAM_BYTES
     return on_device, in_ram

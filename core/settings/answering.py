@@ -23,6 +23,6 @@ class AnsweringSettings(Section):
         None, ge=0, description="GPU memory for KV caches. Unset, half of what the model leaves free."
     )
     kv_ram_bytes: int | None = Field(
-        None, ge=0, description="RAM for KV caches. Unset, 512 MiB on a CPU and 8 GiB beside a GPU."
+        None, ge=0, description="RAM for KV caches. Unset, 256 MiB on a CPU and 8 GiB beside a GPU."
     )
     kv_disk_bytes: int = Field(8 * 2**30, ge=0, description="Disk for KV caches, under the data folder.")

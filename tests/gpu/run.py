@@ -25,7 +25,7 @@ def main() -> int:
     quiet = ("-q", "-W", "ignore::pytest.PytestConfigWarning")
     failures = [pytest.main([*quiet, f"--confcutdir={ROOT / suite}", str(ROOT / suite)]) for suite in SUITES]
 
-    from memstream.evaluation.speed.kv import on_cuda
+    from memstream.evaluation.speed.kv_timing import on_cuda
 
     print(json.dumps(on_cuda(), indent=2))
     return max(failures)
