@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from memstream.core.errors import EmbedderMismatch
 from memstream.core.records import Embedding, ItemKind, Vectors
 from memstream.storage.database import in_chunks, upsert
-from memstream.storage.tables import vectors
+from memstream.storage.tables import generations, vectors
 
 c = vectors.c
 _stamps = random.SystemRandom()
+_NEWER = sa.select(generations.c.embedder).where(
+    generations.c.live, generations.c.number > sa.bindparam("mine")
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +74,16 @@ class VectorRows:
             | {"end": e.end, "stamp": stamp, "vector": e.vector.astype("<f4").tobytes()}
             for e in embeddings
         }
+        if rows:
+            self.refuse_if_replaced()
         upsert(self._connection, vectors, list(rows.values()))
+
+    def refuse_if_replaced(self) -> None:
+        """After `memstream reindex`, a process that still has the old embedder must neither write nor search."""
+        if name := self._connection.scalar(_NEWER, {"mine": self._generation}):
+            raise EmbedderMismatch(
+                f"the index was rebuilt by {name}: restart this process with that embedder"
+            )
 
     def remove(self, kind: ItemKind, ids: Iterable[str]) -> None:
         """From every generation, so that an index under construction forgets them too."""
