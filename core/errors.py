@@ -1,6 +1,7 @@
 """Every refusal, each with a stable code that travels over Kafka and HTTP."""
 
 import importlib.util
+import sys
 
 
 class MemstreamError(Exception):
@@ -102,7 +103,10 @@ _EXTRA_MODULES = {
 
 
 def has_extra(extra: str) -> bool:
-    return all(importlib.util.find_spec(module) for module in _EXTRA_MODULES[extra])
+    # Once imported, Faust replaces its module with one that `find_spec` cannot read.
+    return all(
+        sys.modules.get(module) or importlib.util.find_spec(module) for module in _EXTRA_MODULES[extra]
+    )
 
 
 def require_extra(extra: str, purpose: str) -> None:

@@ -12,10 +12,14 @@ CONSOLIDATED = Histogram(
     "From a turn's publication to the consolidation of its episode",
     buckets=_BUCKETS,
 )
-QUERY_PHASE = Histogram("memstream_query_phase_seconds", "Time in a query's phase", ["phase"], buckets=_BUCKETS)
+QUERY_PHASE = Histogram(
+    "memstream_query_phase_seconds", "Time in a query's phase", ["phase"], buckets=_BUCKETS
+)
 QUERY = Histogram("memstream_query_seconds", "Time to answer a query", ["type"], buckets=_BUCKETS)
 QUERIES = Counter("memstream_queries", "Queries, by `ok` or the refusal's code", ["type", "outcome"])
-PARTIAL_REPLIES = Counter("memstream_partial_replies", "Replies that lacked something at the deadline", ["type"])
+PARTIAL_REPLIES = Counter(
+    "memstream_partial_replies", "Replies that lacked something at the deadline", ["type"]
+)
 
 RECORDS = Counter("memstream_records", "Records that a stage has processed", ["stage"])
 RETRIES = Counter("memstream_stage_retries", "Batches tried again after an outage", ["stage"])
@@ -24,6 +28,10 @@ SINCE_PROGRESS = Gauge(
     "memstream_seconds_since_progress", "How long a stage has held work without finishing any", ["stage"]
 )
 DEAD_LETTERS = Counter("memstream_dead_letters", "Records refused for good", ["code"])
+for _code in ("invalid_input", "limit_exceeded", "turn_refused"):
+    DEAD_LETTERS.labels(_code)  # Prometheus sees no increase in a series that begins at 1
+EXPIRED_RECORDS = Counter("memstream_expired_records", "Records that Kafka deleted before they were stored")
+ROLE_READY = Gauge("memstream_role_ready", "1 while this worker is in the role's consumer group", ["role"])
 DROPPED_FACTS = Counter("memstream_dropped_facts", "Facts from a model that cited no real turn")
 REJECTED_QUOTES = Counter("memstream_rejected_quotes", "Quotes that were not found in their turn")
 

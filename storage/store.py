@@ -54,6 +54,12 @@ class RecordStore:
                 upsert(connection, generations, [{"number": number, "embedder": name, "live": True}])
         self.generation = number
 
+    def use_live_generation(self) -> None:
+        """For upkeep that embeds nothing, whichever embedder built the index."""
+        with self.database.reading() as connection:
+            live = sa.select(generations.c.number).where(generations.c.live == sa.true())
+            self.generation = connection.scalar(live) or 1
+
     def space(self, tenant: str, name: str) -> Space:
         return self.by_key(space_key(tenant, name))
 

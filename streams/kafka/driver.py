@@ -7,7 +7,7 @@ and the agent says which offsets to commit.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -17,7 +17,9 @@ from faust.transport.drivers import aiokafka as stock
 from faust.types import TP, ConsumerMessage
 from mode import CrashingSupervisor
 
+from memstream.core.errors import Unavailable
 from memstream.core.settings.kafka import KafkaSettings
+from memstream.monitoring import metrics
 from memstream.streams.kafka.connection import consumer_options, group_of, record_of
 from memstream.streams.log import Record
 
@@ -37,6 +39,8 @@ class Fetch:
 
 
 class _Thread(stock.AIOKafkaConsumerThread):  # type: ignore[misc]
+    _placed: Any = None  # the last assignment whose start was checked against the record store
+
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         return AIOKafkaConsumer(enable_auto_commit=False, max_poll_records=4096, **self.app.consumer_options)
 
@@ -51,12 +55,32 @@ class _Thread(stock.AIOKafkaConsumerThread):  # type: ignore[misc]
         assignment = consumer._subscription.subscription.assignment
         if not assignment.tps:
             return None
+        if self.app.stored and assignment is not self._placed:
+            for partition, messages in found.items():
+                consumer.seek(partition, messages[0].offset)
+            try:
+                await _rewind(consumer, assignment.tps, await asyncio.to_thread(self.app.stored))
+                self._placed = assignment
+            except (Unavailable, errors.KafkaError) as error:
+                logger.warning("cannot tell yet where to start reading (%s)", type(error).__name__)
+                await asyncio.sleep(timeout)
+            return None
         return Fetch(
             assignment,
             [record_of(message) for messages in found.values() for message in messages],
             {tp.partition: at.offset for tp, at in assignment.all_consumed_offsets().items()},
             {tp.partition: consumer.highwater(tp) or 0 for tp in assignment.tps},
         )
+
+
+async def _rewind(consumer: Any, partitions: Collection[Any], stored: dict[int, int]) -> None:
+    """A record store that was restored, or that lost its newest writes, is behind the group's offsets."""
+    for partition, oldest in (await consumer.beginning_offsets(list(partitions))).items():
+        mark = stored.get(partition.partition, oldest)
+        if mark < oldest:
+            metrics.EXPIRED_RECORDS.inc(oldest - mark)
+            logger.error("%d records of %s expired before they were stored", oldest - mark, partition)
+        consumer.seek(partition, max(oldest, min(mark, await consumer.position(partition))))
 
 
 class _Consumer(stock.Consumer):  # type: ignore[misc]
@@ -104,12 +128,22 @@ class _AsFetched(faust.Schema):  # type: ignore[misc]
 
 
 class StageApp(faust.App):  # type: ignore[misc]
-    """One stage's consumer group. `paused` names the partitions that are read far enough ahead."""
+    """One stage's consumer group.
+
+    `paused` names the partitions that are read far enough ahead. `stored` gives the offsets that the record
+    store has reached, past which no assignment may start.
+    """
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
         enable_kafka_producer = False  # its failed sends go unnoticed, so stages publish through the log
 
-    def __init__(self, kafka: KafkaSettings, stage: str, paused: Callable[[], set[int]]) -> None:
+    def __init__(
+        self,
+        kafka: KafkaSettings,
+        stage: str,
+        paused: Callable[[], set[int]],
+        stored: Callable[[], dict[int, int]] | None,
+    ) -> None:
         super().__init__(
             group_of(kafka, stage),
             broker="kafka://",
@@ -123,6 +157,7 @@ class StageApp(faust.App):  # type: ignore[misc]
         )
         self.consumer_options = consumer_options(kafka, stage)
         self.paused = paused
+        self.stored = stored
 
     def fetches(self, topic: str) -> Any:
         return self.topic(topic, schema=_AsFetched(), acks=False)

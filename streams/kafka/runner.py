@@ -5,11 +5,12 @@ import logging
 import time
 from collections.abc import AsyncIterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from memstream.core.errors import Unavailable
 from memstream.monitoring import metrics
-from memstream.streams.kafka.backlog import Backlog
+from memstream.streams.backlog import Backlog
 from memstream.streams.kafka.connection import reaching
 from memstream.streams.kafka.driver import Fetch, StageApp
 from memstream.streams.log import Record
@@ -43,7 +44,8 @@ class StageRunner:
         self._busy_since: float | None = None
         self.joined = False
 
-        self._app = StageApp(self._kafka, stage.name, paused=lambda: self._backlog.full())
+        stored = partial(services.store.progress.watermarks, self._topic) if stage.reads == TURNS else None
+        self._app = StageApp(self._kafka, stage.name, lambda: self._backlog.full(), stored)
         self._app.agent(self._app.fetches(self._topic), name=stage.name)(self._receive)
         self._app.on_partitions_revoked.connect(self._on_revoked)
         self._app.on_partitions_assigned.connect(self._on_assigned)
@@ -100,7 +102,8 @@ class StageRunner:
             self._marked = backlog.settled(finishing=batch)
             self._processor.settled = lambda _: self._marked
         self._busy_since = time.monotonic()
-        await run_step(self._stage, self._processor, self._services.log, batch, self._kafka.outage_timeout)
+        log, progress = self._services.log, self._services.store.progress
+        await run_step(self._stage, self._processor, log, batch, self._kafka.outage_timeout, progress)
         self._busy_since = None
         backlog.finish(batch)
 

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from memstream.core.errors import ConfigurationError
 from memstream.core.settings import Settings
+from memstream.storage.store import RecordStore
 from memstream.streams.embedded.folder import FolderLock
 from memstream.streams.kafka.log import KafkaLog
 from memstream.streams.services import Services
@@ -28,18 +29,18 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         services = await asyncio.to_thread(Services, settings, log)
         stack.push_async_callback(asyncio.to_thread, services.close)
         await asyncio.to_thread(services.start)
-        await check_offsets(services)
+        await check_offsets(services.store, log)
         if folder and folder.unclean:
             await asyncio.to_thread(services.check_index)
         yield services
 
 
-async def check_offsets(services: Services) -> None:
+async def check_offsets(store: RecordStore, log: KafkaLog) -> None:
     """On a topic that began again at 0, old tombstones would drop new turns, and receipts would lie."""
-    marks = await asyncio.to_thread(services.store.progress.watermarks, services.log.id)
-    ends = await services.log.end_offsets()
+    marks = await asyncio.to_thread(store.progress.watermarks, log.id)
+    ends = await log.end_offsets()
     if any(mark > ends.get(partition, 0) for partition, mark in marks.items()):
         raise ConfigurationError(
-            f"the record store has processed more of {services.log.id} than the topic holds, so it is a new "
+            f"the record store has processed more of {log.id} than the topic holds, so it is a new "
             "topic under an old name: set another MEMSTREAM_KAFKA__TOPIC_PREFIX on every worker and client"
         )

@@ -6,13 +6,20 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from aiokafka import errors
+from aiokafka import TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from memstream.core.errors import ConfigurationError
 from memstream.core.settings.kafka import KafkaSettings
-from memstream.streams.kafka.connection import MAX_MESSAGE_BYTES, client_options, reaching
+from memstream.streams.kafka.connection import (
+    MAX_MESSAGE_BYTES,
+    client_options,
+    close_consumer,
+    group_of,
+    open_consumer,
+    reaching,
+)
 from memstream.streams.topology import PREFILLS, READS, TOPICS, TURNS
 
 # Queries and their replies are of no use after their deadline, and a reader takes them at once.
@@ -80,6 +87,25 @@ class Topics:
                 f"topics {self._prefix}{READS} and {self._prefix}{PREFILLS} need equally many partitions, "
                 "so that a block is read where it was prefilled"
             )
+
+    async def oldest(self, name: str) -> dict[int, int]:
+        """The first offset that each partition still holds."""
+        partitions = [TopicPartition(self._prefix + name, number) for number in await self.partitions(name)]
+        consumer = await open_consumer(self._kafka)
+        try:
+            async with reaching(self._kafka, f"read the first offsets of {self._prefix}{name}"):
+                return {tp.partition: at for tp, at in (await consumer.beginning_offsets(partitions)).items()}
+        finally:
+            await close_consumer(consumer)
+
+    async def members(self, role: str) -> int:
+        """How many workers have a role."""
+        async with self._admin(f"describe the group of {role}") as admin:
+            (response,) = await admin.describe_consumer_groups([group_of(self._kafka, role)])
+            ((code, name, _, _, _, members, *_),) = response.groups
+            if code:
+                raise errors.for_code(code)(name)
+        return len(members)
 
     async def last_expiry(self) -> datetime:
         """When everything that the topics now hold will be gone, by the settings that they really have."""

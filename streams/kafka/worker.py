@@ -5,10 +5,12 @@ import logging
 import time
 from collections.abc import Coroutine, Iterable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 from memstream.core.errors import InvalidInput
 from memstream.core.settings import Settings
+from memstream.monitoring import metrics
 from memstream.streams.kafka.assistants import AssistantRole
 from memstream.streams.kafka.master import MasterRole
 from memstream.streams.kafka.runner import StageRunner
@@ -24,6 +26,7 @@ logger = logging.getLogger(__name__)
 WRITERS = tuple(stage.name for stage in STAGES)
 ROLES = (*WRITERS, "master", "assistant")
 _NAMES = {role: (role,) for role in ROLES} | {"writer": WRITERS, "all": ROLES}
+_EMBEDDING = {"salience", "consolidation", "master"}
 _STUCK_SECONDS = 120  # the event loop only hands work to threads, so this long a silence is a hang
 
 
@@ -37,14 +40,17 @@ class Worker:
             self.roles.update(_NAMES[name])
         if self.roles != set(ROLES):
             require_shared_stores(settings, "a worker with only some of the roles")
+        for role in self.roles:
+            metrics.ROLE_READY.labels(role).set_function(partial(self._joined, role))
         self._running: dict[str, StageRunner | RequestServer] = {}
         self.stopping = asyncio.Event()
         self._pulse = time.monotonic()
 
     def unready(self) -> list[str]:
         """Safe from any thread, as is `unhealthy`."""
-        joined = {role for role, part in list(self._running.items()) if part.joined}
-        return [f"{role} is not in its consumer group" for role in sorted(self.roles - joined)]
+        return [
+            f"{role} is not in its consumer group" for role in sorted(self.roles) if not self._joined(role)
+        ]
 
     def unhealthy(self) -> list[str]:
         silence = time.monotonic() - self._pulse
@@ -61,6 +67,8 @@ class Worker:
             await topics.ensure(topic.name for topic in TOPICS)
             await topics.verify()
             services = await stack.enter_async_context(open_services(self._settings))
+            if self.roles & _EMBEDDING:  # before it joins a group, so that no record or query waits for it
+                await asyncio.to_thread(services.embedder.embed_query, "ready")
             chores = [asyncio.create_task(chore) for chore in self._assemble(services, stack)]
             chores.append(asyncio.create_task(self.stopping.wait()))
             parts = [asyncio.create_task(part.run()) for part in self._running.values()]
@@ -94,6 +102,9 @@ class Worker:
             self._running["assistant"] = RequestServer(kafka, "assistant", assistant.topics, assistant.handle)
             chores.append(assistant.readers.sweep_forever())
         return chores
+
+    def _joined(self, role: str) -> bool:
+        return role in self._running and self._running[role].joined
 
     async def _beat(self) -> None:
         while True:

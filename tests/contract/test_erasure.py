@@ -43,7 +43,8 @@ def test_a_write_after_an_erasure_is_new(memory, space):
 
 def test_a_tenants_erasure_covers_all_its_spaces_and_no_other_tenant(memory, space):
     for name in ("one", "two", "three"):
-        memory.add(name, [SECRET], tenant=space)
+        # The receipt counts stored turns, and on Kafka an erasure may overtake one on another partition.
+        memory.wait(memory.add(name, [SECRET], tenant=space), tenant=space)
     memory.add(space, [SECRET])
     assert memory.forget(None, everything=True, tenant=space).turns == 3
     assert memory.status(tenant=space).spaces == []
