@@ -1,0 +1,161 @@
+"""Checks each part of a deployment, and goes on past a part that fails."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Literal, get_args
+
+from memstream.agents.models.embedder import load_embedder
+from memstream.agents.models.language import Models
+from memstream.agents.models.language.roles import ModelRole
+from memstream.core.errors import FolderInUse, MemstreamError, has_extra, require_extra
+from memstream.core.results import Result
+from memstream.core.settings import Settings
+from memstream.operations.access import existing_store, index_lock
+from memstream.storage.audit import audit
+from memstream.storage.index import VectorIndex
+from memstream.storage.indexing import IndexWriter
+from memstream.storage.store import RecordStore
+from memstream.streams.topology import TOPICS
+
+State = Literal["ok", "warning", "failed"]
+
+_MODEL_SECONDS = 30
+
+
+class Check(Result):
+    name: str
+    state: State
+    detail: str
+
+
+class Diagnosis(Result):
+    healthy: bool
+    checks: list[Check]
+
+
+class Doctor:
+    def __init__(self, settings: Settings, repair: bool) -> None:
+        self._settings = settings
+        self._repair = repair
+        self._checks: list[Check] = []
+
+    async def examine(self) -> Diagnosis:
+        store = None
+        with ExitStack() as stack:
+            with self._checking("record store"):
+                store = stack.enter_context(existing_store(self._settings))
+                self._records(store)
+            if self._settings.kafka.bootstrap_servers:
+                with self._checking("kafka"):
+                    await self._kafka(store)
+            with self._checking("embedder"):
+                self._embedder(store)
+            with self._checking("models"):
+                self._models()
+            if store:
+                with self._checking("index"):
+                    self._index(store)
+        return Diagnosis(healthy=all(check.state != "failed" for check in self._checks), checks=self._checks)
+
+    @contextmanager
+    def _checking(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except FolderInUse as error:
+            self._note(name, "warning", f"not checked: {error}")
+        except MemstreamError as error:
+            self._note(name, "failed", str(error))
+
+    def _note(self, name: str, state: State, detail: str) -> None:
+        self._checks.append(Check(name=name, state=state, detail=detail))
+
+    def _records(self, store: RecordStore) -> None:
+        kind = "SQLite" if store.database.is_sqlite else "PostgreSQL"
+        self._note("record store", "ok", f"{kind}, {len(store.keys()):,} spaces")
+        for stage, cause in store.progress.outages().items():
+            self._note(stage, "failed", f"is retrying: {cause}")
+        with store.dead_letters() as letters:
+            if letters.all(1):
+                self._note(
+                    "dead letters", "warning", "records were refused: see `memstream dead-letters list`"
+                )
+
+    async def _kafka(self, store: RecordStore | None) -> None:
+        require_extra("kafka", "A cluster")
+        from memstream.streams.kafka.log import KafkaLog
+        from memstream.streams.kafka.stores import check_offsets
+        from memstream.streams.kafka.topics import Topics
+        from memstream.streams.kafka.worker import ROLES, WRITERS
+
+        kafka = self._settings.kafka
+        topics, log = Topics(kafka), KafkaLog(kafka)
+        if missing := {topic.name for topic in TOPICS} - await topics.names():
+            detail = f"there is no topic {kafka.topic_prefix}{min(missing)}: a worker creates it at its start"
+            return self._note("kafka", "failed", detail)
+        await topics.verify()
+        detail = str(kafka.bootstrap_servers)
+        if store:
+            try:
+                await check_offsets(store, log)
+                detail += (
+                    f", {store.progress.behind(log.id, await log.end_offsets()):,} records not yet stored"
+                )
+            finally:
+                await log.close()
+        self._note("kafka", "ok", detail)
+        for role in ROLES:
+            if count := await topics.members(role):
+                self._note(role, "ok", f"{count} running")
+            elif role != "assistant" or self._settings.answering.assistants:
+                # A deployment may query only through `memstream serve`, and may do without assistants.
+                state: State = "failed" if role in WRITERS else "warning"
+                self._note(role, state, f"none is running: start `memstream worker {role}`")
+        return None
+
+    def _embedder(self, store: RecordStore | None) -> None:
+        embedder = load_embedder(self._settings)
+        if store:
+            store.use_embedder(embedder.name)
+        self._note("embedder", "ok", f"{embedder.name}, {embedder.dimensions} dimensions")
+
+    def _models(self) -> None:
+        """An endpoint is asked for one token. A local model is not loaded, as a worker may hold the GPU."""
+        models = Models(self._settings)
+        by_role = {role: model for role in get_args(ModelRole) if (model := models.get(role))}
+        for role, model in by_role.items():
+            with self._checking(f"{role} model"):
+                if model.remote:
+                    model.complete([{"role": "user", "content": "Hi"}], max_tokens=1, timeout=_MODEL_SECONDS)
+                how = "answers" if model.remote else "runs in process, and was not loaded"
+                self._note(f"{role} model", "ok", f"{model.name} {how}")
+        if not by_role:
+            answers = (
+                "small local models" if has_extra("local") else "evidence alone, without the 'local' extra"
+            )
+            self._note("models", "ok", f"extractive formation; answers by {answers}")
+
+    def _index(self, store: RecordStore) -> None:
+        store.use_live_generation()
+        with index_lock(self._settings) as folder, closing(VectorIndex(self._settings)) as index:
+            # Whoever opens a folder after an unclean stop must repair it: the next one cannot tell.
+            repair = self._repair or bool(folder and folder.unclean)
+            kind = "Milvus Lite" if index.is_lite else "Milvus"
+            writer, audits, repaired = IndexWriter(index), [], 0
+            for space in map(store.by_key, store.keys()):
+                if repair:
+                    writer.sync(space)
+                found = audit(space, index)
+                if found.differs and repair:
+                    writer.rebuild(space)
+                    found, repaired = audit(space, index), repaired + 1
+                audits.append(found)
+        if wrong := [found for found in audits if found.differs]:
+            missing, stray = sum(one.missing for one in wrong), sum(one.stray for one in wrong)
+            detail = f"{len(wrong):,} spaces differ ({missing:,} rows missing, {stray:,} stray)"
+            self._note("index", "failed", f"{detail}: run `memstream doctor --repair`")
+        else:
+            rows = sum(found.stored for found in audits if not found.busy)
+            rebuilt = f", after rebuilding {repaired:,} spaces" if repaired else ""
+            self._note("index", "ok", f"{kind}: {rows:,} rows match the record store{rebuilt}")
+        if busy := sum(found.busy for found in audits):
+            self._note("index", "warning", f"{busy:,} spaces had writes in progress, and were not compared")
