@@ -58,6 +58,7 @@ class SpaceView:
         return True
 
     def _load(self, session: Session, changed: Mapping[ItemKind, Sequence[str]]) -> None:
+        session.vectors.refuse_if_replaced()
         loaders: dict[ItemKind, Callable[[Session, Sequence[str]], None]] = {
             "turn": self._load_turns,
             "fact": self._load_facts,

@@ -29,6 +29,8 @@ class Ranking:
         self._demotion[self._standing.demoted] = -validity.DEMOTION
 
         self._eligible = candidates.scope.allowed[candidates.turns]
+        passages, rarity = candidates.items("turn"), candidates.matches["turn"].rarity
+        self._eligible &= np.bincount(passages.places, minlength=len(candidates)) > 0  # it has been indexed
         if not settings.dense:  # words alone say nothing about a turn that has none of them
             self._eligible &= np.any([signals[name] > 0 for name in _WORD_SIGNALS if name in signals], axis=0)
         timeline, turns = candidates.timeline, candidates.turns
@@ -36,7 +38,6 @@ class Ranking:
         order = np.lexsort((timeline.position.values[turns], timeline.said.values[turns], rounded))[::-1]
         self._order = order[self._eligible[order]]
 
-        passages, rarity = candidates.items("turn"), candidates.matches["turn"].rarity
         share = np.vecdot(candidates.word_strengths[:-1] > 0, rarity) / (rarity.sum() or 1)
         self._relevance = relevance.of_match(candidates.best(passages.places, passages.cosines), share)
         if candidates.query.small_talk:
