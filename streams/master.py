@@ -5,9 +5,11 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+from memstream.agents.answering.answerer import UNKNOWN
 from memstream.agents.lifecycle import explanation, inspection
 from memstream.core.errors import DeadlineExceeded, InvalidInput, MemstreamError, TurnRefused
 from memstream.core.results import Answer, Recollection, Result
@@ -128,9 +130,13 @@ class Master:
                         readings = await self._readers.read(
                             space.key, plan.block_ids, query.question, seconds
                         )
-                return await self._slow.run(answerer.answer, space, plan, readings, trace)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(trace.remaining):
+                        return await self._slow.run(answerer.answer, space, plan, readings, trace)
+                # A model overran, or every thread for asks is busy. With no time left, it runs no model.
+                return await self._quick.run(answerer.answer, space, plan, readings, Trace(0))
         except TimeoutError:
-            return Answer(text="I don't know.", abstained=True, partial=True, notes=[_LATE])
+            return Answer(text=UNKNOWN, abstained=True, partial=True, notes=[_LATE])
 
     async def _caught_up(self, query: RecallQuery | AskQuery | queries.TurnsQuery, trace: Trace) -> bool:
         if query.after is None:

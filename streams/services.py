@@ -34,7 +34,7 @@ class Services:
         self.index = VectorIndex(settings)
         self.indexer = IndexWriter(self.index)
         self.recaller = Recaller(settings, self.embedder, self.index, self.models)
-        self.answerer = Answerer(settings, self.embedder, self.models, self.recaller)
+        self.answerer = Answerer(settings, self.models, self.recaller)
         self.assistant = load_assistant(settings, self.models)
         self.store = RecordStore.open(settings)
 

@@ -2,39 +2,154 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from memstream.agents.answering import clues as merging
+from memstream.agents.answering import questions, router
+from memstream.agents.answering.clues import Clue
+from memstream.agents.answering.draft import Draft
+from memstream.agents.answering.questions import Question
+from memstream.agents.answering.quotes import best_sentence
+from memstream.agents.answering.reader import Reader
 from memstream.agents.answering.reading import Reading
-from memstream.agents.models.embedder import Embedder
+from memstream.agents.answering.writer import Writer
 from memstream.agents.models.language import Models
+from memstream.agents.recall.recaller import Recaller
+from memstream.core.errors import ModelError, Unavailable, has_extra
 from memstream.core.inputs import Inquiry
-from memstream.core.results import Answer, Recollection
+from memstream.core.results import Answer, Evidence, Recollection
 from memstream.core.settings import Settings
+from memstream.core.time import utc_now
 from memstream.monitoring.trace import Trace
 from memstream.storage.space import Space
+
+UNKNOWN = "I don't know."
+
+_READING_SHARE = 0.6  # of the time that is left after recall. The rest is for writing the answer.
+_NO_LOCAL = "no assistant reread the blocks: they need the 'local' extra (pip install '.[local]' in a clone)"
+_UNSUPPORTED = "nothing that is remembered answers the question"
+_ERASED = "the evidence changed while the answer was being written: ask again"
+_INSTEAD = "so this is the best evidence itself"
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     inquiry: Inquiry
+    question: Question
     found: Recollection
     block_ids: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 class Answerer:
-    def __init__(self, settings: Settings, embedder: Embedder, models: Models, recaller: Any) -> None:
+    def __init__(self, settings: Settings, models: Models, recaller: Recaller) -> None:
+        self._settings = settings
         self._recaller = recaller
+        self._model: Reader | Writer | None = None
+        if settings.answering.answerer == "model":
+            general = models.get("answerer")
+            self._model = (
+                Writer(general, models.get("aggregator"))
+                if general
+                else Reader(settings.answering.reader, settings.threads)
+            )
 
     def plan(self, space: Space, inquiry: Inquiry, trace: Trace, wake: bool) -> Plan:
-        return Plan(inquiry, self._recaller.recall(space, inquiry, trace))
+        """`wake` says whether there are assistants to wake."""
+        found = self._recaller.recall(space, inquiry, trace)
+        question = questions.read(inquiry, found.evidence)
+        if inquiry.effort == "fast" or not found.evidence or not self._settings.answering.assistants:
+            return Plan(inquiry, question, found)
+        if not wake:
+            return Plan(inquiry, question, found, notes=() if has_extra("local") else (_NO_LOCAL,))
+        with trace.phase("route"), space.read() as session:
+            block_ids = router.route(session, question, found.evidence, router.max_blocks(self._settings))
+        return Plan(inquiry, question, found, block_ids)
 
     def reading_time(self, trace: Trace) -> float:
-        return trace.remaining / 2
+        return trace.remaining * _READING_SHARE
 
     def answer(self, space: Space, plan: Plan, readings: Sequence[Reading], trace: Trace) -> Answer:
-        found = plan.found
-        if not found.evidence:
-            return Answer(text="I don't know.", abstained=True, partial=found.partial, notes=found.notes)
-        best = found.evidence[0]
-        cited = [best.model_copy(update={"quote": best.text})]
-        return Answer(text=best.text, evidence=cited, partial=found.partial, notes=found.notes)
+        """With no time left it runs no model, and gives the best evidence."""
+        read = {reading.block_id for reading in readings}
+        missing = [block_id for block_id in plan.block_ids if block_id not in read]
+        notes, partial = [*plan.found.notes, *plan.notes], plan.found.partial or bool(missing)
+        if missing:
+            notes.append(f"no assistant read {len(missing)} of {len(plan.block_ids)} blocks in time")
+        with trace.phase("merge"):
+            clues, invented = self._merge(space, plan, readings)
+        if invented:
+            notes.append(f"{invented} of the assistants' quotes were dropped, as their turns do not say that")
+        draft, failure = None, None
+        if clues:
+            with trace.phase("answer"):
+                draft, failure = self._draft(plan, clues, _hints(plan.inquiry, readings, clues), trace)
+        if failure:
+            notes.append(f"{failure}, {_INSTEAD}")
+        if draft and not _still_said(space, draft):
+            draft, partial = None, True
+            notes.append(_ERASED)
+        elif not draft and plan.found.evidence:
+            notes.append(_UNSUPPORTED)
+        return Answer(
+            text=draft.text if draft else UNKNOWN,
+            evidence=_citations(draft, plan.question) if draft else [],
+            abstained=not draft,
+            partial=partial or bool(failure),
+            blocks_read=[block_id for block_id in plan.block_ids if block_id in read],
+            missing_blocks=missing,
+            notes=notes,
+        )
+
+    def _merge(self, space: Space, plan: Plan, readings: Sequence[Reading]) -> tuple[list[Clue], int]:
+        inquiry, zone = plan.inquiry, self._settings.timezone
+        quotes = [quote for reading in readings for quote in reading.quotes]
+        with space.read() as session:
+            clues = merging.recalled(session, plan.found.evidence)
+            clues, invented = merging.with_quotes(session, clues, quotes, inquiry, zone)
+            clues = merging.as_they_stand(session, clues, inquiry.as_of, current=plan.question.of_the_present)
+            return merging.with_lead_ins(session, clues, inquiry, zone), invented
+
+    def _draft(
+        self, plan: Plan, clues: Sequence[Clue], hints: Sequence[str], trace: Trace
+    ) -> tuple[Draft | None, str | None]:
+        """The answer, or None to abstain. Also why no model wrote it, if one should have."""
+        best = Draft(clues[0].told, clues[:1])
+        try:
+            if not self._model:
+                return best, None
+            if not trace.remaining:
+                raise TimeoutError
+            if isinstance(self._model, Reader):
+                return self._model.read(plan.question, clues, trace), None
+            now = plan.inquiry.now or utc_now().astimezone(self._settings.timezone)
+            return self._model.write(plan.question.text, clues, hints, now, trace), None
+        except TimeoutError:
+            return best, "the deadline came before the answer was written"
+        except (ModelError, Unavailable) as error:
+            return best, f"the model gave no answer ({error})"
+
+
+def _hints(inquiry: Inquiry, readings: Sequence[Reading], clues: Sequence[Clue]) -> list[str]:
+    """A note draws on its whole block, so it is used only if nothing there is hidden or taken back."""
+    if inquiry.as_of or inquiry.where or inquiry.exclude:
+        return []
+    whole = {clue.turn.id for clue in clues if clue.quoted and clue.told == clue.evidence.text.strip()}
+    noted = (reading for reading in readings if reading.note and reading.quotes)
+    return [reading.note for reading in noted if all(quote.turn_id in whole for quote in reading.quotes)]
+
+
+def _still_said(space: Space, draft: Draft) -> bool:
+    """A turn may have been erased or edited while the model wrote."""
+    with space.read() as session:
+        turns = session.turns.get(clue.turn.id for clue in draft.cited)
+    return all(
+        clue.turn.id in turns and clue.evidence.text in turns[clue.turn.id].text for clue in draft.cited
+    )
+
+
+def _citations(draft: Draft, question: Question) -> list[Evidence]:
+    cited = []
+    for clue in sorted(draft.cited, key=lambda clue: clue.moment):
+        quote = best_sentence(clue.evidence.text, question.terms, draft.text)
+        cited.append(clue.evidence.model_copy(update={"quote": quote}))
+    return cited

@@ -11,6 +11,9 @@ class AnsweringSettings(Section):
     answerer: Literal["model", "evidence"] = Field(
         "model", description="What writes an answer. With `evidence` it is the best turn itself."
     )
+    reader: str = Field(
+        "google/flan-t5-base", description="The Flan-T5 model that answers where no models.answerer is set."
+    )
     assistants: bool = Field(True, description="Wake assistants for a thorough ask.")
     assistant_model: str | None = Field(
         None, description="A causal model for KV mode: a Hugging Face name or a folder. Unset, the preset's."
