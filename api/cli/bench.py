@@ -2,11 +2,11 @@
 
 import typer
 
-from memstream.evaluation.speed import formation, http, kv
+from memstream.evaluation.speed import formation, generative, http, kv, suite
 
-bench = typer.Typer(
-    help="Measure speed and memory. Each figure is a ratio from one run.", no_args_is_help=False
-)
+bench = typer.Typer()
+bench.callback(invoke_without_command=True)(suite.command)
 bench.command("kv")(kv.command)
 bench.command("http")(http.command)
 bench.command("formation")(formation.command)
+bench.command("generative")(generative.command)

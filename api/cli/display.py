@@ -28,6 +28,10 @@ def show_answer(answer: Answer) -> None:
     show_notes(answer.notes)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def describe(item: TurnInfo | FactInfo | EpisodeInfo | SceneInfo | EditInfo) -> str:
     match item:
         case TurnInfo():
@@ -38,11 +42,9 @@ def describe(item: TurnInfo | FactInfo | EpisodeInfo | SceneInfo | EditInfo) -> 
             marks = [_days(item.event_time), *([] if item.status == "current" else [item.status])]
             return f"[{item.id}] {item.text} ({', '.join(marks + ['pruned'] * item.pruned)})"
         case EpisodeInfo():
-            return (
-                f"[{item.id}] {_days(item.said)}, {len(item.turn_ids)} turns: {item.narrative or item.state}"
-            )
+            return f"[{item.id}] {_days(item.said)}, {counted(len(item.turn_ids), 'turn')}: {item.narrative or item.state}"
         case SceneInfo():
-            return f"[{item.id}] {_days(item.said)}, {item.size} episodes: {item.summary}"
+            return f"[{item.id}] {_days(item.said)}, {counted(item.size, 'episode')}: {item.summary}"
         case EditInfo():
             return f"{item.at:%Y-%m-%d %H:%M} {item.operation} [{item.fact_id}]: {item.reason}"
 

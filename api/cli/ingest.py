@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from memstream.cli.display import counted
 from memstream.cli.options import Config, Data, Json, Tenant, open_memory, plain, print_json
 from memstream.core.errors import InvalidInput
 from memstream.readers.entries import Problem
@@ -94,15 +95,13 @@ def _in_words(summary: Summary) -> str:
         "already there": summary.unchanged,
     }
     parts = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
-    lines = [f"{_count(summary.turns, 'turn')}{place}{': ' if parts else ''}{parts}."]
+    lines = [f"{counted(summary.turns, 'turn')}{place}{': ' if parts else ''}{parts}."]
     if summary.skipped:
-        lines.append(f"Left out {_count(summary.skipped, 'message')} that nobody said: prompts and tool use.")
+        lines.append(
+            f"Left out {counted(summary.skipped, 'message')} that nobody said: prompts and tool use."
+        )
     if summary.problems:
         lines.append(
-            f"{_count(summary.problems, 'problem')}, named above. Mend and ingest again: nothing doubles."
+            f"{counted(summary.problems, 'problem')}, named above. Mend and ingest again: nothing doubles."
         )
     return "\n".join(lines)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

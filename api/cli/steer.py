@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from memstream.cli.display import describe, show
+from memstream.cli.display import counted, describe, show
 from memstream.cli.options import Config, Data, Json, Space, Tenant, open_memory, print_json
 from memstream.core.errors import InvalidInput
 
@@ -75,7 +75,8 @@ def forget(
     elif not erasure.done:
         show(f"Erasure {erasure.id} is in the log.")
     else:
-        show(f"Erased {erasure.turns:,} turns and {erasure.facts:,} facts. Receipt: {erasure.id}")
+        erased = f"{counted(erasure.turns, 'turn')} and {counted(erasure.facts, 'fact')}"
+        show(f"Erased {erased}. Receipt: {erasure.id}")
         if erasure.log_expires_at:
             show(f"The last copy in Kafka expires at {erasure.log_expires_at:%Y-%m-%d %H:%M %Z}.")
 
@@ -91,4 +92,4 @@ def flush(
     with open_memory(data, config) as memory:
         memory.flush(space, tenant=tenant)
         found = memory.status(space, tenant=tenant)
-    print_json(found) if json else show(f"{found.turns:,} turns are consolidated.")
+    print_json(found) if json else show(f"Consolidated: {counted(found.turns, 'turn')}.")

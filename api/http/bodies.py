@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from memstream.core import limits
-from memstream.core.fields import Moment, Name, Names, Seconds, Text
+from memstream.core.fields import Moment, Name, Names, Question, Seconds, Text
 from memstream.core.inputs import Effort, Inquiry, NewTurn
 from memstream.core.results import Erasure, MemoryKind, Receipt
 
@@ -49,6 +49,16 @@ class Recall(Inquiry, InSpace, Waiting):
 
 class Ask(Recall):
     effort: Effort = "thorough"
+
+
+class Chat(InSpace):
+    message: Question
+    history: list[dict[str, Any]] = Field(
+        [], max_length=limits.MAX_PAGE, description="The conversation so far, as OpenAI messages."
+    )
+    conversation: Name | None = None
+    speaker: Name | None = None
+    auto_save: bool = Field(True, description="Off, only what the model chooses to remember is stored.")
 
 
 class Forget(Waiting):

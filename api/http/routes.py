@@ -66,6 +66,12 @@ async def ask(body: bodies.Ask, request: Request) -> results.Answer:
     return await _memory(request).ask(**_arguments(body, request))
 
 
+@router.post("/chat")
+async def chat(body: bodies.Chat, request: Request) -> results.ChatReply:
+    """One exchange with a model that stores and queries this memory."""
+    return await _memory(request).chat(**_arguments(body, request))
+
+
 @router.post("/forget")
 async def forget(body: bodies.Forget, request: Request) -> results.Erasure:
     """Erases turns, a conversation, a space or the tenant, with all that was derived from them."""
@@ -115,10 +121,9 @@ async def correct(body: bodies.Correct, request: Request) -> results.FactInfo:
 
 
 @router.post("/retract")
-async def retract(body: bodies.Retract, request: Request) -> Done:
+async def retract(body: bodies.Retract, request: Request) -> results.FactInfo:
     """Withdraws a fact. Its turns stay."""
-    await _memory(request).retract(**_arguments(body, request))
-    return Done()
+    return await _memory(request).retract(**_arguments(body, request))
 
 
 @router.post("/export")

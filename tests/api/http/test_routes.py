@@ -70,7 +70,6 @@ def test_refused_turn_is_named(acme):
         ("forget", {"space": "s"}, 400, "invalid_input", "exactly one"),
         ("forget", {"everything": True}, 400, "invalid_input", "space"),
         ("history", {"space": "s", "fact_id": "none"}, 404, "not_found", "none"),
-        ("chat", {"space": "s", "message": "Hello"}, 501, "configuration", "model"),
         ("remember", {}, 404, "not_found", "openapi.json"),
     ],
 )

@@ -1,0 +1,126 @@
+import json
+import subprocess
+import sys
+import zipfile
+from contextlib import nullcontext
+from datetime import date
+
+import pytest
+from typer.testing import CliRunner
+
+from memstream import Memory
+from memstream.cli import ingest as command
+from memstream.cli.options import as_app
+from memstream.core.errors import InvalidInput
+from tests.support.exports import FILES, TEXTS, UNTIMED, lines
+
+
+@pytest.fixture(scope="module")
+def memory(tmp_path_factory):
+    with Memory.open(tmp_path_factory.mktemp("data")) as memory:
+        yield memory
+
+
+@pytest.fixture
+def ingest(memory, monkeypatch, tmp_path):
+    """Runs the command in an empty folder with these files, on a memory that stays open between runs."""
+    monkeypatch.setattr(command, "open_memory", lambda *_: nullcontext(memory))
+    monkeypatch.chdir(tmp_path)
+
+    def run(files, *options):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(content)
+        return CliRunner().invoke(as_app(command.ingest), [*files, *options], catch_exceptions=False)
+
+    return run
+
+
+def texts(memory, space):
+    return [turn.text for turn in memory.memories(space, "turn").items]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_file_is_consolidated_on_return_and_a_second_run_adds_nothing(ingest, memory, name):
+    first, second = (ingest({name: FILES[name]}, "--space", name, "--json") for _ in range(2))
+
+    assert (first.exit_code, second.exit_code) == (0, 0)
+    assert (json.loads(first.stdout)["added"], json.loads(second.stdout)["unchanged"]) == (3, 3)
+    assert texts(memory, name) == TEXTS
+    (bought,) = (fact for fact in memory.memories(name).items if "kayak" in fact.text)
+    assert name in UNTIMED or bought.event_time.start.date() == date(2024, 6, 14)
+
+
+def test_bad_record_fails_the_run_and_mending_it_adds_only_that_record(ingest, memory):
+    broken = ingest({"a.jsonl": '{"text": "yes"}\n{"text": \n{"text": "yes"}\n'}, "--space", "mend")
+    assert broken.exit_code == 1
+    assert broken.stderr.startswith("a.jsonl:2: is not valid JSON")
+
+    mended = ingest({"a.jsonl": lines({"text": text} for text in ["yes", "no", "yes"])}, "--space", "mend")
+    assert (mended.exit_code, mended.stdout) == (0, "3 turns in the space mend: 1 added, 2 already there.\n")
+    assert sorted(texts(memory, "mend")) == ["no", "yes", "yes"]
+
+
+def test_ambiguous_date_stores_nothing_until_the_option_is_passed(ingest, memory):
+    files = {"a.csv": "date;text\n03/04/2024;Hello.\n"}
+    assert "--date-order" in ingest(files, "--space", "dates").stderr
+    assert texts(memory, "dates") == []
+    assert ingest(files, "--space", "dates", "--date-order", "mdy").exit_code == 0
+    assert memory.memories("dates", "turn").items[0].said_at.date() == date(2024, 3, 4)
+
+
+def test_records_go_to_the_spaces_they_name_and_are_never_mixed(ingest, memory):
+    files = {"a.csv": "space,text\nleft,one\nright,two\n"}
+    assert "would mix" in ingest(files, "--space", "both").stderr
+    assert ingest(files).exit_code == 0
+    assert [texts(memory, space) for space in ("left", "right", "both")] == [["one"], ["two"], ["one"]]
+
+
+def test_document_saved_again_is_an_edit_and_its_namesake_is_not(ingest, memory):
+    for files in ({"a/notes.md": "First draft."}, {"a/notes.md": "Second draft.", "b/notes.md": "Other."}):
+        assert ingest(files, "--space", "notes").exit_code == 0
+    assert texts(memory, "notes") == ["Second draft.", "Other."]
+
+
+def test_id_that_another_conversation_holds_is_refused_and_overwrites_nothing(ingest, memory):
+    result = ingest({"a.csv": "id,text\n1,one\n", "b.csv": "id,text\n1,two\n2,three\n"}, "--space", "ids")
+
+    assert result.exit_code == 1 and result.stderr.startswith("b.csv:2: id: '1' is taken")
+    assert texts(memory, "ids") == ["one", "three"]
+
+
+def test_export_is_read_back_with_its_corrections_and_retractions(ingest, memory):
+    said = ["I live in Bergen.", "I work at Hive."]
+    memory.add("before", [{"speaker": "Ivo", "text": text, "said_at": "2024-01-01"} for text in said])
+    memory.flush("before")
+    home, job = sorted(memory.memories("before").items, key=lambda fact: "Hive" in fact.text)
+    memory.correct("before", home.id, "Ivo lives in Ghent.")
+    memory.retract("before", job.id)
+    export = memory.export("before")
+
+    for _ in range(2):
+        assert ingest({"a.json": export.model_dump_json()}, "--space", "after").exit_code == 0
+    copy = memory.export("after")
+    assert copy.turns == export.turns
+    assert {(f.text, f.status) for f in copy.facts} == {(f.text, f.status) for f in export.facts}
+
+
+def test_missing_file_is_refused_before_any_other_is_read(ingest, memory):
+    with pytest.raises(InvalidInput, match="b.md: there is no such file"):
+        ingest({"a.md": "Text."}, "b.md", "--space", "missing")
+    assert texts(memory, "missing") == []
+
+
+def test_installed_command_reads_a_zip_and_standard_input(tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.writestr("conversations.json", FILES["chatgpt.json"])
+        archive.writestr("user.json", '{"email": "ivo@example.com"}')
+    arguments = ["ingest", tmp_path / "export.zip", "-", "--data", tmp_path / "data"]
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "memstream", *arguments],
+        input="speaker;text\r\nZoë;Hej!\r\n".encode("utf-8-sig"),
+        capture_output=True,
+    )
+
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout.startswith(b"4 turns in the space default: 4 added.")
