@@ -122,7 +122,7 @@ def _report(table: str, examples: Sequence[Example], names: Sequence[str]) -> di
     return by_fold
 
 
-def main(locomo: Path, hotpotqa: Path, data: Path = typer.Option(), thorough: bool = True) -> None:  # noqa: B008
+def main(locomo: Path, hotpotqa: Path, data: Path = typer.Option(), thorough: bool = True) -> None:
     fitting = Fitting(Settings.load(data=data))
     questions = list(fitting.questions(locomo, hotpotqa))
     first = _report("FAST", [fitting.fast(asked) for asked in questions], list(FAST))

@@ -8,6 +8,8 @@ from memstream.agents.formation.attributes import home, job, likes, partner, tra
 from memstream.agents.formation.attributes.reading import Reading, Statement
 from memstream.agents.formation.english.clauses import asserted
 from memstream.agents.formation.english.person import in_first_person
+from memstream.agents.formation.english.sentences import revealed
+from memstream.agents.formation.english.words import content_words
 from memstream.core.ids import digest
 
 _READERS = (home.read, job.read, partner.read, likes.read, traits.read)
@@ -29,8 +31,11 @@ def identify(text: str, subject: str) -> Claim:
     statements = [Statement.of(clause.text) for clause in asserted(undated)]
     if readings := [reading for statement in statements if (reading := recognise(statement))]:
         return claim_of(min(readings, key=lambda reading: reading.negated), subject)
-    whole = statements[0] if len(statements) == 1 and undated == said else Statement(said, None)
-    return claim_of(traits.read_plainly(whole), subject)
+    # A clause that left words behind, as "I said" does of "I said: …", would share its slot with other news.
+    alone = len(statements) == 1 and set(content_words(said)) <= set(
+        content_words(revealed(statements[0].text))
+    )
+    return claim_of(traits.read_plainly(statements[0] if alone else Statement(said, None)), subject)
 
 
 def recognise(statement: Statement) -> Reading | None:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from memstream.agents.formation import dates, foresight, worth
 from memstream.agents.formation.anchors import anchors_of
-from memstream.agents.formation.attributes import likes, partner, traits
+from memstream.agents.formation.attributes import home, likes, partner, traits
 from memstream.agents.formation.attributes.reading import Reading, Statement
 from memstream.agents.formation.claims import claim_of, recognise
 from memstream.agents.formation.english.clauses import asserted
@@ -57,7 +57,8 @@ def _candidates(turn: Turn) -> Iterator[_Candidate]:
     previous = Statement("", None)
     topic = ""
     for clause in asserted(turn.text):
-        whole = Statement.of(likes.with_thing_named(clause.text, previous), topic)
+        named = home.with_place_named(likes.with_thing_named(clause.text, previous), previous)
+        whole = Statement.of(named, topic)
         previous, topic = whole, ""
         for text in likes.one_by_one(whole):
             statement = whole if text == whole.text else Statement.of(text)

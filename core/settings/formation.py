@@ -16,8 +16,12 @@ class FormationSettings(Section):
     supersession: bool = Field(True, description="Let a newer fact close an older one.")
     meta_thinker: bool = Field(True, description="Give the memory manager guidance before it edits.")
     scenes: bool = Field(True, description="Group episodes into scenes.")
-    scene_similarity: float = Field(0.7, ge=0, le=1, description="How alike an episode and its scene must be.")
+    scene_similarity: float = Field(
+        0.7, ge=0, le=1, description="How alike an episode and its scene must be."
+    )
     self_evolution: bool = Field(True, description="Probe and repair each session. Needs a generative model.")
-    retry_seconds: float = Field(30, gt=0, description="Wait before a failed model is tried again. It doubles.")
+    retry_seconds: float = Field(
+        30, gt=0, description="Wait before a failed model is tried again. It doubles."
+    )
     prune_below: float = Field(0.35, ge=0, le=1, description="Facts less salient than this may be pruned.")
     prune_after_days: float = Field(90, gt=0, description="Days that such a fact must stay unused.")

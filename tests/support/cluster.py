@@ -78,7 +78,7 @@ class WorkerProcess(Process):
     """`memstream worker`. `before` is Python to run first, which injects a fault."""
 
     def __init__(self, settings, roles, folder, before=""):
-        self.port = free_port()
+        self.roles, self.port = roles, free_port()
         main = f"{before}\nfrom memstream.cli.main import main\nmain()"
         command = [sys.executable, "-P", "-c", main, "worker", *roles, "--metrics-port", self.port]
         super().__init__(command, folder / f"{'-'.join(roles)}-{self.port}.log", env=environment(settings))

@@ -61,7 +61,7 @@ def copying(request):
 
 
 def by_shape(**scripts):
-    """A script that replies by the shape asked for. Left alone, it copies turns, and adds and asks nothing."""
+    """A script that replies by the shape asked for. Left alone, it copies turns and proposes nothing."""
     idle = {"guidance": "", "edits": [], "probes": [], "answers": [], "repairs": []}
 
     def reply(request):

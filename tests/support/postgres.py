@@ -23,8 +23,6 @@ def programs():
 
 
 class PostgresServer(Process):
-    stop_signal = signal.SIGQUIT  # an immediate shutdown: the next start recovers as after a crash
-
     def __init__(self):
         binaries = programs()
         # PostgreSQL refuses to run as root, and another user cannot enter pytest's own folders.
@@ -56,6 +54,11 @@ class PostgresServer(Process):
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
+    def kill(self):
+        """SIGKILL would leave its children. After SIGQUIT the next start recovers as from a crash."""
+        self.send(signal.SIGQUIT)
+        self.wait()
+
     def __exit__(self, *_):
-        self.stop()
+        self.kill()
         shutil.rmtree(self._folder)

@@ -34,8 +34,6 @@ def eventually(check, seconds=120, what="the condition"):
 class Process:
     """Runs `command` with its output in `log`. It can be started again after it stops."""
 
-    stop_signal = signal.SIGTERM
-
     def __init__(self, command, log, **options):
         self.command, self.log, self._options = [str(part) for part in command], log, options
         self._child = None
@@ -86,7 +84,7 @@ class Process:
 
     def stop(self):
         """Returns the exit status."""
-        self.send(self.stop_signal)
+        self.send(signal.SIGTERM)
         try:
             return self.wait(60)
         finally:

@@ -13,13 +13,14 @@ from memstream.agents.formation.attributes.reading import (
     Statement,
     trait,
 )
-from memstream.agents.formation.english.places import Place
+from memstream.agents.formation.english.names import leading_name
+from memstream.agents.formation.english.places import Place, known_place
 from memstream.agents.formation.english.predicates import Predicate
 from memstream.agents.formation.english.words import folded, rule
 
 _HOW = (
     r"(?:(?:back|over|out|up|down|here|now|right|alone|abroad|home|house|again|together|permanently|north"
-    r"|south|east|west|full[- ]time|by myself|on my own|all the way|across the country|cities|countries"
+    r"|south|east|west|full[- ]time|by myself|on my own|all the way|across (?:the country|town)|cities|countries"
     r"|with (?:[\w']+ ){0,4}?[\w']+|(?:my|our|the) (?:whole )?(?:family|life)),? ){0,3}"
 )
 _IN = r"(?:in|near|(?:just )?outside(?: of)?|close to|at(?= \d)|on(?= the (?:island|outskirts|coast)))"
@@ -27,20 +28,30 @@ _LIVES = rule(
     rf"(?:live|reside|(?:be )?(?:living|residing)|be (?:based|located|settled)|be a resident(?= of))"
     rf" {_HOW}(?:{_IN}|of) "
     rf"|(?:rent|be renting) (?=(?:an?|my|our) (?:[\w-]+ ){{0,3}}{DWELLING} in )"
-    r"|call (?=.* (?:my )?home\b)|be in (?=.*\b(?:for good|permanently))|be an? (?=.{2,30} resident\b)"
-    r"|have a new (?:address|home)(?::|,| in) "
+    r"|call (?=.* (?:my )?home\b)|be in (?=.*\b(?:for good|permanently))|be an? (?=.{2,30} (?:resident|local)\b)"
+    r"|have a new (?:address|home)(?::|,| in) |made (?=.{2,40} (?:my|our) (?:new )?home\b)"
+    r"|stay in (?=(?-i:[A-Z])\w+(?: now| these days)?$)"
+    rf"|(?:have|own|bought) (?=an? (?:[\w-]+ ){{0,3}}{DWELLING} in .{{2,40}} where (?:I|we) (?:now )?live)"
 )
 _HAS_LIVED = rule(rf"(?:lived|resided) {_HOW}{_IN} ")
 _MOVED = rule(
-    rf"(?:moved|relocated|emigrated|immigrated|(?:ended up|finished) moving|made the (?:big )?move) {_HOW}"
+    r"(?:moved|relocated|emigrated|immigrated|shifted|(?:ended up|finished) moving|made the (?:big )?move"
+    rf"|had to (?:move|relocate)) {_HOW}"
     r"(?:in with \w+(?: \w+)? (?=in ))?(?:(?:from|out of) (?P<origin>(?:[\w'.,-]+ ){1,4}?))?"
-    r"(?:to|into|in(?= (?-i:[A-Z])))(?: live in)? |(?:settled(?: down)?|be settling) (?:in to|in|into) "
+    r"(?:to|into|in(?= (?-i:[A-Z])))(?: live in)? |(?:(?:got )?settled(?: down)?|be settling) (?:in to|in|into) "
     r"|(?:swapped|traded) (?P<swapped>(?:[\w'.-]+ ){1,3})for "
     r"|left (?:[\w'.-]+ ){1,3}for (?=.*(?:for good|permanently))"
     r"|(?:got|gotten|was|be) (?:transferred|relocated) to "
 )
 _HAS_MOVED = rule(r"(?:moved|relocated)(?: (?:house|home|again|recently|yesterday|(?:last|this) \w+))*$")
 _IS_IN = rule(r"be (?:back )?in ")
+_NEW_HOME = rule(rf"\b(?:from|in|loving|love|enjoying) (?:my|our) new (?:{DWELLING}|life) (?:here )?in ")
+_NOT_YET = rule(r"\b(?:will|would|going to|wait|forward|plan\w*|dream\w*|hop\w+|want|next|soon|once|when)\b")
+_THERE = rule(
+    r"^(?P<who>(?:I|we) (?:\w+ ){0,2}?)(?P<verb>moved|relocated|live|living|settled) (?:t?here|in(?! with| to))"
+    r"(?=$| (?:now|last|this|yesterday|today|for|since|on|in(?= (?-i:[A-Z0-9]))|(?:\w+ ){1,4}ago)\b)"
+)
+_JUST_NAMED = re.compile(r"\b(?:in|to|hometown is|love|visited) (?=[A-Z])")
 _LEFT = rule(
     r"(?:moved (?:away |out )?(?:from|of)|left(?= .*(?:for good|behind|permanently))"
     r"|sold (?:my|our|the) (?:house|home|flat|apartment|place) in) "
@@ -60,7 +71,7 @@ _A_DWELLING = rule(rf"(?:an?|the|my|our) (?:[\w'-]+ ){{0,3}}(?:{DWELLING}|countr
 def read(statement: Statement) -> Reading | None:
     text, predicate = statement.text, statement.predicate
     if predicate:
-        return _left(predicate) or _moved(predicate) or _lives(statement, predicate)
+        return _left(predicate) or _moved(predicate) or _lives(statement, predicate) or _new_home(predicate)
     if match := _HOME_IS.match(text):
         place = place_at(text[match.end() :], sure=False)
     elif match := _IS_HOME.match(text):
@@ -68,6 +79,27 @@ def read(statement: Statement) -> Reading | None:
     else:
         return None
     return place and _reading(place, negated=bool(match["not"]))
+
+
+def with_place_named(clause: str, previous: Statement) -> str:
+    """Fills in the "there" of "I took a job in Porto and moved there in May"."""
+    if not (there := _THERE.match(clause)):
+        return clause
+    names = [leading_name(previous.text[mark.end() :])[0] for mark in _JUST_NAMED.finditer(previous.text)]
+    places = [name for name in names if known_place(name)]
+    if len(places) != 1:
+        return clause
+    link = "to" if there["verb"] in ("moved", "relocated") else "in"
+    return f"{there['who']}{there['verb']} {link} {places[0]}{clause[there.end() :]}"
+
+
+def _new_home(predicate: Predicate) -> Reading | None:
+    """Told in passing: "I am writing from my new flat in Porto"."""
+    match = _NEW_HOME.search(predicate.text)
+    if not match or predicate.denied or _NOT_YET.search(predicate.text):
+        return None
+    place = place_at(predicate.text[match.end() :], sure=False)
+    return place and _reading(place, negated=False, changed=True)
 
 
 def _left(predicate: Predicate) -> Reading | None:
@@ -103,13 +135,17 @@ def _lives(statement: Statement, predicate: Predicate) -> Reading | None:
         match = _HAS_LIVED.match(text)
     if not match and predicate.changed and (statement.after == "home" or predicate.negated):
         match = _IS_IN.match(text)
+    if not match and predicate.perfect and text.endswith(" ever since"):
+        match = _IS_IN.match(text)
     if not match or (" also " in statement.text and not predicate.changed):
         return None
     lasted = predicate.perfect or re.search(r"(?:years|months) now", text)
     if not predicate.denied and (FOR_A_WHILE.search(text) if lasted else _is_passing(text)):
         return None
     rest = text[match.end() :]
-    if place := place_at(rest, sure=not match[0].startswith(("be in", "be a ", "be an ", "call"))):
+    if place := place_at(
+        rest, sure=not match[0].startswith(("be in", "be a ", "be an ", "call", "made", "stay"))
+    ):
         return _reading(place, predicate.denied, predicate.changed)
     if dwelling := _A_DWELLING.match(rest):
         words = folded(dwelling[0])[1:]

@@ -16,18 +16,20 @@ from memstream.agents.formation.attributes.reading import (
 from memstream.agents.formation.english.names import leading_name
 from memstream.agents.formation.english.places import known_place
 from memstream.agents.formation.english.predicates import Predicate
-from memstream.agents.formation.english.words import rule
+from memstream.agents.formation.english.words import folded, rule, word_set
 
 _NOT_WORK = rule(
     r"\b(?:volunteer\w*|unpaid|hobby|amateur|aspiring|wannabe|at heart|by nature|in training|of character"
+    r"|as an? (?:[\w-]+ ){0,2}(?:student|freshman|undergrad\w*|member)"
     r"|(?:side|second|weekend|summer|extra) (?:job|gig))\b"
     r"|\b(?:an?|no) (?:\w+ )?(?:bad|terrible|good|great|awful|lousy|hard|former|retired|future|ex|big|real)"
     r" (?!new |job|role|\w+ (?:firm|company|bank))"
 )
 _JOB = r"(?:job|position|role|gig|post|career)"
+_NOT_THE_JOB = r"(?! (?:offer|interview|application|search|hunt|done|title|to do|listing|posting|ad)\b)"
 _A_JOB = (
     rf"(?:(?:an?|my|the|another|that) )?(?:(?!offer)[\w-]+ ){{0,3}}{_JOB}\b"
-    r"(?! (?:offer|interview|application|search|hunt|done|title|to do|listing|posting|ad)\b)"
+    rf"{_NOT_THE_JOB}"
 )
 _WORKS = rule(
     r"(?:work|(?:be )?working|be employed|teach(?= at)|be interning)\b"
@@ -37,16 +39,35 @@ _HAS_WORKED = rule(r"(?:worked|taught)(?= (?:at|for|as|with) )|be(?= at (?-i:[A-
 _IS_AT = rule(r"be(?: back)?(?= (?P<link>at|with) (?-i:[A-Z]))")
 _STARTED = rule(
     r"(?:started|began|begun) (?:working|work)|(?:got|gotten|was|be) (?:hired|recruited|promoted)"
-    rf"|(?:got|gotten|landed|took|taken|accepted|started|began|found|have|switched to|moved to) {_A_JOB}"
+    rf"|(?:got|gotten|landed|took|taken|accepted|started|began|found|have|(?:switched|moved|transitioned) (?:in)?to) {_A_JOB}"
+    r"|jumped ship(?= to )|accepted (?:an?|the|their) (?:job )?offer(?= (?:from|at|with) (?-i:[A-Z]))"
     r"|(?:switched|changed|moved) (?:jobs|companies|employers|careers)|(?:retrained|qualified)(?= as )"
     r"|(?:started|signed on)(?= (?:at|as|with) )(?! \w+ (?:the )?(?:uni|college|school|gym|level|chapter"
     r"|page))"
 )
 _ANOTHER_JOB = rule(r"new job|(?:jobs|companies|employers)$")
 _JOINED = rule(r"(?:joined|(?:switched|moved|went)(?: over)?(?: from [\w&' .-]{2,30}?)? to) ")
+_CAME_FROM = rule(r"(?:switched|moved|went)(?: over)? from (?P<employer>(?-i:[A-Z])[\w&' .-]{1,30}?) to ")
+_ONLY_A_TIME = rule(
+    r"(?: (?:now|recently|today|yesterday|(?:earlier )?(?:last|this) \w+|(?:in|on) (?-i:[A-Z0-9])\w+"
+    r"|(?:\w+ ){1,4}ago))?$"
+)
+# What people join without being hired.
+_MEMBERSHIPS = word_set("""facebook instagram twitter x tiktok reddit linkedin discord mastodon bluesky threads
+    youtube netflix spotify strava duolingo goodreads tinder bumble hinge telegram whatsapp patreon substack
+    twitch costco toastmasters rotary mensa scouts ymca aa anonymous watchers crossfit fitness gym club society
+    choir band orchestra church party union league team group association library united fc""")
+_PRACTICES = {
+    "teach": "teacher", "teaching": "teacher", "nursing": "nurse", "accounting": "accountant",
+    "engineering": "engineer", "journalism": "journalist", "programming": "programmer", "law": "lawyer",
+}  # fmt: skip
+_PRACTICE = rf"(?P<practice>{'|'.join(_PRACTICES)})\b"
+_TOOK_UP = rule(rf"(?:(?:switched|changed) careers? to|(?:went|gone|moved) into) {_PRACTICE}(?! school)")
+_GAVE_UP = rule(rf"(?:left )?{_PRACTICE}(?=$| any ?more| to become | for good| last | this )")
+_TEACHES = rule(r"teach (?:\w+ ){1,2}(?=at )")
 _ENDED = rule(
     r"(?:quit|left|lost|resigned from|gave up|given up) (?:my|the|that) (?!old|last|previous|first)"
-    rf"(?:[\w-]+ ){{0,2}}{_JOB}\b|(?:got|gotten|was|be) (?:fired|sacked|laid off|let go"
+    rf"(?:[\w-]+ ){{0,2}}{_JOB}\b{_NOT_THE_JOB}|(?:got|gotten|was|be) (?:fired|sacked|laid off|let go"
     rf"|made redundant)(?! up)"
     r"|resigned(?! myself| to)|(?:be )?retired(?! (?:to|for the|my|our|the|an?|it|early last night)\b)"
     r"|handed in my (?:notice|resignation)|be (?:unemployed|jobless|out of (?:work|a job)|between jobs)"
@@ -62,7 +83,10 @@ _LEFT = rule(
 _NEXT_JOB = re.compile(rf" (?:to (?:join|work (?=at|for|as)|become)|for {_A_JOB}|for(?= [A-Z])) ?")
 _IS_A = rule(r"(?:be|became|become) (?=an? |the |head )")
 _FOR_A_LIVING = rule("professional|full.time|freelance|for a living|by trade")
-_OWN_BOSS = rule(r"be (?:self-employed|freelanc\w+|a freelancer)|(?:went|gone) freelance|work for myself")
+_OWN_BOSS = rule(
+    r"be (?:self-employed|freelanc\w+|a freelancer)|(?:went|gone) freelance|work for myself"
+    r"|run my own (?:\w+ )?(?:business|company|firm) (?:now|full.time|these days)"
+)
 _MY_JOB = rule(
     r"my (?:new |current )?(?P<what>employer|company|workplace|job(?: title)?|role|profession|occupation) is"
     r" (?:now )?(?P<not>no longer |not )?(?:called )?"
@@ -70,7 +94,7 @@ _MY_JOB = rule(
 _MY_NEW_JOB = rule(r"(?:I (?:am \w+ing|love|like|enjoy) )?my new (?:job|role|position) (?=(?:at|as|with) )")
 _THEY_DID = rule(
     r"(?P<who>[\w&' .-]{2,40}?) (?:just |has |have |finally )*"
-    r"(?:(?P<hired>hired me|is my (?:new |current )?employer)|fired me|laid me off"
+    r"(?:(?P<hired>hired me|is my (?:new |current )?employer|is where I (?:now )?work(?! out| on))|fired me|laid me off"
     r"|let me go(?! \w+ing| home| early))"
 )
 _FIRST_DAY = rule(
@@ -110,6 +134,8 @@ def _described(what: str, rest: str) -> Facets:
 
 def _ending(predicate: Predicate) -> Reading | None:
     text = predicate.text
+    if (match := _GAVE_UP.match(text)) and (predicate.denied or text.startswith("left ")):
+        return _next_job(text[match.end() :]) or _ended(_practised(match))
     if predicate.denied:
         return _ended({}) if _HAS_NONE.match(text) else None
     if LONG_AGO.search(text):
@@ -118,11 +144,16 @@ def _ending(predicate: Predicate) -> Reading | None:
         return _next_job(text[match.end() :]) or _ended(facets_of(text[match.end() :]))
     if match := _LEFT.match(text):
         name, rest = leading_name(text[match.end() :])
-        common = name.islower() and rest and not rest.startswith((" last", " yesterday", " to join", " for"))
+        ends_there = _ONLY_A_TIME.match(rest) or rest.startswith((" to ", " for", " after", " because", ","))
+        common = not ends_there or (name.islower() and rest.startswith(" to ") and " to join" not in rest)
         if name and not (common or known_place(name) or name.endswith("ing")):
             # It may be a club or a website, so it ends a job of that name and stays out of the profile.
             return _next_job(rest) or Reading("job", {"employer": posts.employer(name)}, negated=True)
     return None
+
+
+def _practised(match: re.Match[str]) -> Facets:
+    return facets_of(f"as {_PRACTICES[match['practice'].lower()]}")
 
 
 def _next_job(rest: str) -> Reading | None:
@@ -143,18 +174,30 @@ def _holding(predicate: Predicate, after_job: bool) -> Reading | None:
         return None
     if _OWN_BOSS.match(text):
         return _reading({"employer": ["self"]}, denied)
+    if not denied and (match := _TOOK_UP.match(text)):
+        return _reading(_practised(match), False, new=True)
+    if match := _TEACHES.match(text):
+        return _reading(facets_of(f"as a teacher {text[match.end() :]}"), denied)
     if match := _STARTED.match(text):
         return None if denied else _started(match[0], text[match.end() :])
     if match := _JOINED.match(text):
-        post = text[match.end() :]
-        sure = posts.is_firm(post) or posts.is_occupation(post.partition(" as ")[2])
-        sure = sure or (after_job and match[0] == "joined ")
-        return _reading(facets_of(f"at {post}"), denied, new=True) if sure else None
+        return _joined(match[0], text[match.end() :], denied, after_job)
     if (match := _IS_A.match(text)) and (post := text[match.end() :]):
         earns = predicate.changed or bool(_FOR_A_LIVING.search(post))
         return _reading(facets_of(f"as {post}"), denied) if posts.is_occupation(post, earns) else None
     if match := _works(predicate, after_job):
         return _reading(facets_of(text[match.end() :]), denied, new=predicate.changed and " as " not in text)
+    return None
+
+
+def _joined(verb: str, post: str, denied: bool, after_job: bool) -> Reading | None:
+    name, rest = leading_name(post)
+    hired = not name.islower() and _ONLY_A_TIME.match(rest) and _MEMBERSHIPS.isdisjoint(folded(name))
+    named_as_one = posts.is_firm(post) or posts.is_occupation(post.partition(" as ")[2])
+    if named_as_one or (verb == "joined " and (after_job or hired)):
+        return _reading(facets_of(f"at {post}"), denied, new=True)
+    if not denied and (origin := _CAME_FROM.match(verb)):  # perhaps only another bank or browser
+        return Reading("job", {"employer": posts.employer(origin["employer"])}, negated=True)
     return None
 
 

@@ -19,6 +19,7 @@ _FAN = r"(?:(?:much of|such|quite) )?an? (?:\w+ ){0,2}(?:fan|lover)"
 _LIKES = rule(
     rf"(?:like|love|enjoy|adore|prefer|(?:be )?(?:liking|loving|enjoying)|(?:be|became|become) {_FAN} of"
     r"|care for(?=.* any ?more)|(?:fell|fallen) in love with(?= (?-i:[a-z]))|cannot get enough of"
+    r"|(?:developed|acquired) a (?:\w+ )?(?:taste|liking|love) for|warmed (?:up )?to|taken a liking to"
     r"|be (?:that |big |much )?(?:into|fond of|keen on|(?:crazy|mad|passionate) about|obsessed with"
     r"|hooked on)|(?:got|gotten|be getting) (?:really |back )*into(?= (?!an? |the |trouble|bed|college|uni"
     r"|(?-i:[A-Z])))|(?:started|grown|grew|come|came|learned|learnt) (?:to (?:like|love|enjoy)|liking|loving"
@@ -30,7 +31,8 @@ _DISLIKES = rule(
     r"|stomach|abide)|(?:be|got|gotten|grew|grown) (?:so |really )?(?:sick(?: and tired)? of|tired of"
     r"|bored (?:of|with)|fed up with)|be over(?= (?!\d|the|at|in))|be done with(?=.* (?:for good|forever))"
     r"|(?:gone|went) off(?! to| on| for)|lost (?:all |my )?(?:interest in|taste for|love for)"
-    r"|(?:fell|fallen) out of love with|(?:started|grown|grew|come|came) (?:to (?:hate|dislike)|hating)"
+    r"|(?:grown|grew) out of|outgr[eo]wn?|had enough of(?!.* (?:for|today))"
+    r"|cannot (?:eat|drink|listen to|watch)(?=.* any ?more)|(?:fell|fallen) out of love with|(?:started|grown|grew|come|came) (?:to (?:hate|dislike)|hating)"
     r"|find(?= .{2,40} (?:boring|annoying|unbearable|disgusting|dull|tedious)\b)) "
 )
 _A_FAN = rule(
@@ -39,13 +41,15 @@ _A_FAN = rule(
 )
 _NOT_MY_THING = rule(
     r"(?P<thing>[\w' -]{2,40}?) (?:(?:is|are) (?:just |really |now )*(?P<not>not |no longer )?(?:really )?"
-    r"(?:my (?:thing|jam|passion|cup of tea)|for me(?= any ?more|$))|(?:has|have) (?:really )?grown on me"
-    r"|(?:just |really )?(?P<bores>bores? me|(?:does|do) not do it for me|(?:does|do) nothing for me))"
+    r"(?:my (?:thing|jam|passion|cup of tea|favou?rite(?= any ?more|$))|for me(?= any ?more|$))|(?:has|have) (?:really )?grown on me"
+    r"|(?:just |really )?(?P<bores>bores? me|(?:does|do) not do it for me|(?:does|do) nothing for me"
+    r"|(?:(?:does|do) not|no longer) (?:really )?(?:appeals? to|interests?) me"
+    r"|(?:is|are) (?:\w+ )?(?:disgusting|boring|unbearable) to me))"
 )
 _THING_ENDS = rule(
     r"[,;(]| (?:because|since|but|so|as|now|nowadays|any ?more|any longer|these days|lately|again|too|a lot"
     r"|a bit|very much|at all|at the moment|right now|more|over|than|that much|much|either|after all|anyway"
-    r"|recently|though|which|really|instead|with a passion|all that|the most|most|best|boring|annoying"
+    r"|recently|like I|though|which|really|instead|with a passion|all that|the most|most|best|boring|annoying"
     r"|unbearable|disgusting|dull|tedious|for (?:good|years|ages|\w+ years)"
     r"|(?:last|this) (?:year|month|week))\b"
 )
@@ -53,6 +57,8 @@ _USUAL_WAY = rule(
     r"^(?:to )?(?:listen(?:ing)? to|eat(?:ing)?|drink(?:ing)?|the taste of|go(?:ing)?(?= \w+ing\b)"
     r"|do(?:ing)?) |(?<=\w) (?:music|food)$"
 )
+_ONE_WAY = rule(r"^(?:playing|watching|reading|to (?:play|watch|read)) (?!(?:with|in|on|at|to|about|the) )")
+_CHANGED_MIND = rule(r"changed my mind (?:about|on) ")
 _NOT_A_THING = rule(
     r"(?:it|that|this|these|those|them|him|her|how|what|when|where|why|myself|every|all of|both|being able"
     r"|the (?:way|idea|fact|sound of|look|thought|pic|photo)|seeing|hearing"
@@ -97,7 +103,7 @@ def with_thing_named(clause: str, previous: Statement) -> str:
 
 def _object(statement: Statement) -> str:
     text = statement.predicate.text if statement.predicate else ""
-    match = _LIKES.match(text) or _DISLIKES.match(text) or _HAS_LIKED.match(text)
+    match = _LIKES.match(text) or _DISLIKES.match(text) or _HAS_LIKED.match(text) or _CHANGED_MIND.match(text)
     return text[match.end() :] if match else ""
 
 
@@ -147,8 +153,10 @@ def _key(thing: str) -> str:
 
 
 def _reading(text: str, liked: bool) -> Reading | None:
-    if not (key := _key(_thing(text))):
+    """ "Playing tennis" shares the slot of "tennis": a dislike of tennis ends it, and one of watching does not."""
+    thing = _thing(text)
+    if not (key := _key(_ONE_WAY.sub("", thing))):
         return None
-    # The facet is the thing's own, so that a correction which is filed in this slot is never displaced.
-    attribute = "likes" if key.count(" ") < _LONGEST_THING else None
-    return Reading("likes", {digest(key, length=12): [key]}, not liked, key, attribute)
+    # The facets are the thing's own, so that a correction which is filed in this slot is never displaced.
+    facets = {digest(name, length=12): [name] for name in (_key(thing), key)}
+    return Reading("likes", facets, not liked, key, "likes" if key.count(" ") < _LONGEST_THING else None)

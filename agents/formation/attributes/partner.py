@@ -35,7 +35,10 @@ _ENDED_BY_THEM = (
     rule(
         rf"(?P<name>{_MY_PARTNER}(?:,? \w+,?)?) (?:just |has )?(?:died|passed away)(?! laughing| of laughter)"
     ),
-    rule(r"(?:it is|things are) over (?:between (?:me and )?|with )(?P<name>.{2,30})"),
+    rule(r"(?:(?:it is|things are) over|things ended) (?:between (?:me and )?|with )(?P<name>.{2,30})"),
+    rule(
+        r"(?:my|our) (?:relationship|marriage) (?:(?:with|to) (?P<name>.{2,30}?) )?(?:is over|(?:has )?ended)\b"
+    ),
     rule(
         r"(?:my|our) divorce (?:from (?P<name>\w+) )?(?:(?:is|was|got|has been) (?:\w+ )?final|came through)"
     ),
@@ -48,6 +51,7 @@ _WITH = rule(
 )
 _WAS_WITH = rule(r"(?:dating|going out with|date|be seeing|be (?:together )?with) ")
 _LASTING = rule(r"(?:be seeing|be together with) ")
+_SOMEONE_NEW = rule(r"be seeing some(?:one|body) (?:new|else)\b(?! for| about)")
 _HAS = rule(rf"(?:have|got) an? (?:\w+ )?{_PARTNER}\b(?! in | for )(?:,? (?:called |named )?)?")
 _TOGETHER = rule(
     r"(?:(?:be|got|gotten|started) (?:married|engaged|dating)|married|tied the knot|eloped"
@@ -57,7 +61,8 @@ _TOGETHER = rule(
 )
 _PARTED = rule(
     r"(?:(?:broke|broken|split) up|(?:broke|broken) (?:it|things) off|ended (?:it|things|our relationship)"
-    r"|called (?:it quits|off the (?:wedding|engagement))|(?:be|got|gotten) (?:a )?divorced?"
+    r"|(?:went|be going|gone) through a (?:\w+ )?(?:break-?up|divorce)"
+    r"|called (?:it quits|it off$|off the (?:wedding|engagement))|(?:be|got|gotten) (?:a )?divorced?"
     r"|(?:be )?separated|divorced|dumped|be (?:single|widowed)|parted ways|be (?:over|through)$|split)"
     r"(?![\w-])(?: (?P<link>with|from))? ?"
 )
@@ -65,7 +70,7 @@ _ONLY_A_TIME = rule(
     r"$|,|(?:\w+ ){1,4}ago|(?:last|this|on|yesterday|today|now|again|recently|after|because|since|amicably"
     r"|in (?!the|two|groups|half)|for good|over the|at the moment|these days|for \w+ (?:months|years))\b"
 )
-_ALONE = rule("single|divorce|widowed|be separated")
+_ALONE = rule("single|break-?up|divorce|widowed|be separated")
 _BEFORE_NAME = rule(
     rf"^(?:my (?:[\w-]+ ){{0,2}}?(?:{_PARTNER}|friend|sweetheart),? "
     rf"|(?:an?|this) (?:\w+ ){{1,3}}(?:called|named) "
@@ -74,7 +79,9 @@ _BEFORE_NAME = rule(
 _UNNAMED_PARTNER = rule(
     rf"my (?:\w+ )?{_PARTNER}\b(?!'s)|(?:him|her|he|she)$|$|(?:last|in|now|\w+ \w+ ago)\b"
 )
-_APPOSITION = re.compile(rf"\b[Mm]y (?:new )?({_PARTNER}),? ([^\W\d_][\w-]+)\b(?!'s? name)")
+_APPOSITION = re.compile(
+    rf"\b[Mm]y (?:new )?(ex(?:[- ]{_PARTNER})?|{_PARTNER}),? ([^\W\d_][\w-]+)\b(?!'s? name)"
+)
 
 
 def read(statement: Statement) -> Reading | None:
@@ -100,7 +107,7 @@ def named_in_passing(clause: str) -> str | None:
     match = _APPOSITION.search(clause)
     if not match or not match[2].istitle() or not _name(match[2]) or LONG_AGO.search(clause):
         return None
-    return f"my {match[1]} is {match[2]}"
+    return f"{match[2]} is my ex" if match[1].startswith("ex") else f"my {match[1]} is {match[2]}"
 
 
 def _parting(predicate: Predicate) -> Reading | None:
@@ -114,12 +121,14 @@ def _parting(predicate: Predicate) -> Reading | None:
         return None  # "I broke up a fight"
     if predicate.companion:
         return _parted(predicate.companion)
-    a_couple = predicate.plural and verb not in ("be over", "be through", "split")
+    a_couple = predicate.plural and verb not in ("be over", "be through", "split", "called it off")
     return _reading([], "", True) if a_couple or _ALONE.search(verb) else None
 
 
 def _with(predicate: Predicate, after_partner: bool) -> Reading | None:
     text, denied = predicate.text, predicate.denied
+    if not denied and _SOMEONE_NEW.match(text):
+        return trait("partner", {"bond": ["dating"], "name": []})
     if match := _WITH.match(text) or _HAS.match(text):
         rest = text[match.end() :]
         if name := _name(rest):

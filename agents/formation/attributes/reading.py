@@ -37,7 +37,9 @@ FOR_A_WHILE = rule(
     r"|in the (?:summers?|winters?)|(?:on|at) (?:the )?(?:weekends|weekdays|\w+days)|half (?:of )?the"
     r"|part of the|(?:days?|nights?) a (?:week|month))\b"
 )
-DURATION = rule(r"\bfor (?:[\w-]+ ){1,4}(?:days?|weeks?|months?|years?|decades?|while|bit)\b(?! ago)")
+DURATION = rule(
+    r"\bfor (?:(?!these |this |last )[\w-]+ ){1,4}(?:days?|weeks?|months?|years?|decades?|while|bit)\b(?! ago)"
+)
 UP_TO_NOW = rule(
     r"\b(?:since|for (?:[\w-]+ ){0,4}(?:days?|weeks?|months?|years?|decades?|ages|while|time)"
     r"|(?:all|whole|entire) (?:my )?life|(?:days|weeks|months|years) now)\b"

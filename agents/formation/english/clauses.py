@@ -54,6 +54,7 @@ _LONE_PRESENT = re.compile(
 )
 _LONE_PROGRESSIVE = re.compile(
     r"(?:(?:no longer|not) )?(?:(?:living|based|settled) in|working (?:at|for|as)|moving to|married to"
+    r"|(?:loving|enjoying) (?:my|our) new"
     r"|engaged to|allergic to|dating|single|unemployed|a (?:big |huge )?fan of)\b(?!.* (?:is|was|has|can|will"
     r"|would|sounds|must|makes)\b)"
 )

@@ -71,6 +71,8 @@ _HAVING_DONE = rule(
     r"|getting (?=married|divorced|laid))(?P<rest>[^,]{0,60}?),? (?P<main>(?P<who>I"
     r"|we) (?P<does>(?:\w+ly )?\w+).*)"
 )
+_WHEN_LATELY = rule(r"^when (?=(?:I|we) [^,]{4,60}(?:last (?:week|month)|yesterday|(?:days|weeks) ago),)")
+_LONG_SINCE = rule(r"^it has been (?P<span>[\w ]{2,24}? (?:years|decades)) since (?P<what>(?:I|we) [^,]+)")
 _LIVING_IN = rule(r"(\bI am (?:an? |\d)(?:[\w-]+ ){0,5}[\w-]+),? ((?:currently )?(?:living|based) in )")
 _PASTS = {"quitting": "quit", "leaving": "left", "breaking": "broke", "splitting": "split", "getting": "got"}
 _REQUEST = rule(
@@ -106,7 +108,8 @@ _TRAILING = rule(
 
 def spelled_out(sentence: str) -> str:
     """Makes "I moved to Porto; I cycle" of "Since moving to Porto, I cycle"."""
-    sentence = _LIVING_IN.sub(r"\1; I am \2", sentence)
+    sentence = _LIVING_IN.sub(r"\1; I am \2", _WHEN_LATELY.sub("", sentence))
+    sentence = _LONG_SINCE.sub(r"\g<what> \g<span> ago", sentence)
     match = _HAVING_DONE.match(sentence)
     if not match or (match["after"] and not is_past(match["does"].split()[-1])):
         return sentence

@@ -1,6 +1,7 @@
 """Which model serves each role."""
 
 import os
+import weakref
 from typing import Literal, get_args
 
 from pydantic import HttpUrl, SecretStr
@@ -21,6 +22,8 @@ ModelRole = Literal[
 
 _GPU_MODEL = "Qwen/Qwen3-4B"
 _OPENAI = "https://api.openai.com/v1"
+
+_shared: dict[int, "Models"] = {}
 
 
 class Models:
@@ -50,6 +53,14 @@ class Models:
             raise ConfigurationError(
                 "an endpoint needs a model's name: set models.model (MEMSTREAM_MODELS__MODEL)"
             )
+
+    @classmethod
+    def shared(cls, settings: Settings) -> "Models":
+        """One for each settings object, so that all its users share connections and `models.concurrency`."""
+        if id(settings) not in _shared:
+            _shared[id(settings)] = cls(settings)
+            weakref.finalize(settings, _shared.pop, id(settings), None)
+        return _shared[id(settings)]
 
     def get(self, role: ModelRole) -> LanguageModel | None:
         """None when no generative model is set for the role, as on the cpu preset."""
