@@ -81,7 +81,7 @@ class Fitting:
         )
 
     def thorough(self, asked: Asked, first: Weights) -> Example:
-        """`first` are the weights of the first search. The shortlist and the hops' seeds are the product's."""
+        """`first` are the first search's weights. The shortlist and the hops' seeds are the product's."""
         found = self._search(asked, "thorough", self._settings.shortlist)
         hits = found.shortlist(self._settings.shortlist)
         scores = np.array([sum(hit.later.values()) for hit in hits], float)

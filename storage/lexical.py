@@ -15,7 +15,7 @@ _POSTING_BYTES = 5
 
 @dataclass(frozen=True, slots=True)
 class Matches:
-    """Row `rows[i]` holds word `words[i]` of a query, which adds `strength[i]` times its rarity to its score."""
+    """Row `rows[i]` holds query word `words[i]`, which adds `strength[i]` times its rarity to its score."""
 
     words: NDArray[np.intp]
     rows: NDArray[np.intp]

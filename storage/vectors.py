@@ -79,7 +79,7 @@ class VectorRows:
         upsert(self._connection, vectors, list(rows.values()))
 
     def refuse_if_replaced(self) -> None:
-        """After `memstream reindex`, a process that still has the old embedder must neither write nor search."""
+        """After `memstream reindex`, a process with the old embedder must neither write nor search."""
         if name := self._connection.scalar(_NEWER, {"mine": self._generation}):
             raise EmbedderMismatch(
                 f"the index was rebuilt by {name}: restart this process with that embedder"

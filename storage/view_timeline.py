@@ -32,7 +32,7 @@ class Order:
 
 
 class Timeline:
-    """A turn keeps its number through edits. `describe` gives its row of `traits`, which is a reader's own."""
+    """A turn keeps its number through edits. `describe` gives its row of `traits`, a reader's own."""
 
     def __init__(
         self, gap_seconds: float, traits: DTypeLike, describe: Callable[[Turn], tuple[float, ...]]

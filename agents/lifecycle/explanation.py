@@ -62,7 +62,7 @@ def _about_turn(
     elif turn.role != "user":
         yield f"skipped by extraction: what the {turn.role} said is not a fact about the user"
     elif turn.salience < settings.min_salience:
-        yield f"skipped by extraction: its salience is under {settings.min_salience:g}; it is still searchable"
+        yield f"skipped by extraction: salience is under {settings.min_salience:g}; it is still searchable"
     else:
         yield "no fact was found in it; it is still searchable"
 

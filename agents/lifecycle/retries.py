@@ -30,7 +30,7 @@ def recovered(episode: Episode) -> Episode:
 
 
 def resume_due(space: Space) -> None:
-    """Sends each episode whose wait is over back to the step that failed. Its failure shows until it passes."""
+    """Sends each episode whose wait is over back to the step that failed. It shows as failed until then."""
     with space.write() as session:
         for episode in session.episodes.due(time.time(), _PER_STEP):
             examined = (episode.failure or "").startswith("self-evolution")

@@ -23,16 +23,20 @@ _MOST_PERIODS = 8
 _PLEASANTRIES = INTERJECTIONS | word_set(
     "good great nice fine awesome perfect sounds got much lot welcome morning evening night thx ty appreciate"
 )
-_ASKS_WHEN = re.compile(r"\bwhen\b(?= (?:[a-z']+ )?(?:did|do|does|is|was|were|are|will|has|have)\b)|^when\b"
-    r"|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b|\bhow many (?:day|week|month|year)s\b")  # fmt: skip
+_ASKS_WHEN = re.compile(
+    r"\bwhen\b(?= (?:[a-z']+ )?(?:did|do|does|is|was|were|are|will|has|have)\b)|^when\b"
+    r"|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b|\bhow many (?:day|week|month|year)s\b"
+)
 _ASKS_NAME = re.compile(r"^(?:\w+ )?(?:where|who|which)\b|\b(?:names?|named|called|title)\b")
 _OF_THE_PAST = re.compile(
-    r"\b(?:did|was|were|had|when|used to|before|previous(?:ly)?|former(?:ly)?|earlier|first|ever|originally|old"
+    r"\b(?:did|was|were|had|when|used to|before|previous(?:ly)?|former(?:ly)?|earlier|first|ever"
+    r"|originally|old"
     r"|(?:has|have)\b.{0,40}\b\w+ed)\b"
 )
 _OF_THE_PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|still|latest)\b")
 _WHAT_YOU_SAID = re.compile(
-    r"\b(?:did|had) you\b|\byou(?:'ve| have| had| just| once| also)? (?:[a-z]+[a-df-z]ed|said|told|gave|wrote|made|sent)\b"
+    r"\b(?:did|had) you\b|\byou(?:'ve| have| had| just| once| also)?"
+    r" (?:[a-z]+[a-df-z]ed|said|told|gave|wrote|made|sent)\b"
     r"|\byour (?:\w+ )?(?:advice|answer|reply|response|suggestion|recommendation|explanation|list|tip)s?\b"
     r"|\bthe assistant\b"
 )

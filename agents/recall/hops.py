@@ -19,7 +19,7 @@ _READ_CHARS = 4000
 
 
 def next_turns(candidates: Candidates, hits: Sequence[Hit]) -> list[int]:
-    """Turns that are not among `hits`: documents whose title the best of them name, then holders of a rare name."""
+    """Further turns: documents whose title the best hits name, then holders of a rare name."""
     timeline, shelf = candidates.timeline, candidates.view.shelves["turn"]
     seeds = hits[: len(_SEEDS)]
     titled = (timeline.titled_in(_text(seed)).items() for seed in seeds)

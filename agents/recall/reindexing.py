@@ -32,7 +32,7 @@ def reindex(
 ) -> Reindexed:
     """Resumes where an earlier run stopped. `progress` gets the items embedded so far, and their total.
 
-    Workers with the old embedder may run until the switch. After it their writes are refused, and wait in the log.
+    Workers with the old embedder may run until the switch. After it their writes wait in the log.
     """
     embedder.embed_query("A model that cannot be loaded must leave no trace.")
     generations, writer = Generations(store.database), IndexWriter(index)

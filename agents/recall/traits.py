@@ -12,9 +12,9 @@ _TRAITS = np.dtype([(name, np.float32) for name in ("asking", "dated", "naming")
 _READ_CHARS = 4000
 _SENTENCE_END = re.compile(r"[.!?。！？\n]")
 _LETTERS = re.compile(r"[a-z]+")
-_TIME_WORDS = word_set("""yesterday today tonight tomorrow ago recently week weeks weekend weekends month months
-    year years monday tuesday wednesday thursday friday saturday sunday january february april june july august
-    september october november december""")
+_TIME_WORDS = word_set("""yesterday today tonight tomorrow ago recently week weeks weekend weekends month
+    months year years monday tuesday wednesday thursday friday saturday sunday january february april june
+    july august september october november december""")
 _DATE = re.compile(
     r"\b(?:(?:19|20)\d\d|(?:in|of) Ma(?:y|rch)|Ma(?:y|rch) \d+|[Ll]ast (?:night|summer|winter))\b"
 )

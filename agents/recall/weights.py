@@ -1,4 +1,4 @@
-"""What each signal is worth. `python -m memstream.evaluation.fitting` fits these, and prints this file's tables."""
+"""What each signal is worth. `python -m memstream.evaluation.fitting` fits and prints these tables."""
 
 FAST = {
     "meaning": 0.8,

@@ -42,7 +42,8 @@ def describe(item: TurnInfo | FactInfo | EpisodeInfo | SceneInfo | EditInfo) -> 
             marks = [_days(item.event_time), *([] if item.status == "current" else [item.status])]
             return f"[{item.id}] {item.text} ({', '.join(marks + ['pruned'] * item.pruned)})"
         case EpisodeInfo():
-            return f"[{item.id}] {_days(item.said)}, {counted(len(item.turn_ids), 'turn')}: {item.narrative or item.state}"
+            size = counted(len(item.turn_ids), "turn")
+            return f"[{item.id}] {_days(item.said)}, {size}: {item.narrative or item.state}"
         case SceneInfo():
             return f"[{item.id}] {_days(item.said)}, {counted(item.size, 'episode')}: {item.summary}"
         case EditInfo():

@@ -38,6 +38,7 @@ def reindex(data: Data = None, config: Config = None, as_json: Json = False) -> 
     else:
         typer.echo(
             plain(
-                f"{result.embedder} now serves {result.spaces:,} spaces: {result.embedded:,} turns and facts were embedded."
+                f"{result.embedder} now serves {result.spaces:,} spaces: "
+                f"{result.embedded:,} turns and facts were embedded."
             )
         )

@@ -54,7 +54,7 @@ def recall_matches_the_store(memory, script):
         found = persist(memory.recall, **space.address, question="Ana", k=1000, max_tokens=10**6)
         recalled = {turn.turn_id: turn.text for turn in found.evidence}
         if recalled != {turn_id: turn["text"] for turn_id, turn in space.live.items()}:
-            yield f"index: recall finds {len(recalled)} turns of space {space.number}, not its {len(space.live)}"
+            yield f"index: recall finds {len(recalled)} turns in space {space.number}, not {len(space.live)}"
 
 
 def logs_hold_no_text(folder):

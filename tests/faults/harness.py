@@ -11,7 +11,7 @@ from tests.faults.traffic import Traffic, persist
 from tests.support.process import eventually
 from tests.support.rig import Rig
 
-# The first stage's acknowledgement is its watermark and its committed offset. This gives both before the work.
+# The first stage acknowledges with its watermark and its committed offset. This gives both before the work.
 ACKNOWLEDGE_EARLY = """
 from memstream.streams.kafka.runner import StageRunner
 process = StageRunner._process
@@ -24,7 +24,7 @@ StageRunner._process = early
 
 
 def run(broker, postgres, folder, *, seed, turns, spaces, faults, before="", report=print):
-    """Returns the violations. The seed fixes the script and the faults, though not how processes interleave."""
+    """Returns the violations. The seed fixes the script and the faults, not how processes interleave."""
     rng, script = random.Random(seed), Script(seed, turns, spaces)
     faults = rng.sample(faults, len(faults))
     size = -(-len(script.steps) // len(faults))

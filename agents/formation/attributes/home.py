@@ -20,7 +20,8 @@ from memstream.agents.formation.english.words import folded, rule
 
 _HOW = (
     r"(?:(?:back|over|out|up|down|here|now|right|alone|abroad|home|house|again|together|permanently|north"
-    r"|south|east|west|full[- ]time|by myself|on my own|all the way|across (?:the country|town)|cities|countries"
+    r"|south|east|west|full[- ]time|by myself|on my own|all the way"
+    r"|across (?:the country|town)|cities|countries"
     r"|with (?:[\w']+ ){0,4}?[\w']+|(?:my|our|the) (?:whole )?(?:family|life)),? ){0,3}"
 )
 _IN = r"(?:in|near|(?:just )?outside(?: of)?|close to|at(?= \d)|on(?= the (?:island|outskirts|coast)))"
@@ -28,7 +29,8 @@ _LIVES = rule(
     rf"(?:live|reside|(?:be )?(?:living|residing)|be (?:based|located|settled)|be a resident(?= of))"
     rf" {_HOW}(?:{_IN}|of) "
     rf"|(?:rent|be renting) (?=(?:an?|my|our) (?:[\w-]+ ){{0,3}}{DWELLING} in )"
-    r"|call (?=.* (?:my )?home\b)|be in (?=.*\b(?:for good|permanently))|be an? (?=.{2,30} (?:resident|local)\b)"
+    r"|call (?=.* (?:my )?home\b)|be in (?=.*\b(?:for good|permanently))"
+    r"|be an? (?=.{2,30} (?:resident|local)\b)"
     r"|have a new (?:address|home)(?::|,| in) |made (?=.{2,40} (?:my|our) (?:new )?home\b)"
     r"|stay in (?=(?-i:[A-Z])\w+(?: now| these days)?$)"
     rf"|(?:have|own|bought) (?=an? (?:[\w-]+ ){{0,3}}{DWELLING} in .{{2,40}} where (?:I|we) (?:now )?live)"
@@ -38,7 +40,8 @@ _MOVED = rule(
     r"(?:moved|relocated|emigrated|immigrated|shifted|(?:ended up|finished) moving|made the (?:big )?move"
     rf"|had to (?:move|relocate)) {_HOW}"
     r"(?:in with \w+(?: \w+)? (?=in ))?(?:(?:from|out of) (?P<origin>(?:[\w'.,-]+ ){1,4}?))?"
-    r"(?:to|into|in(?= (?-i:[A-Z])))(?: live in)? |(?:(?:got )?settled(?: down)?|be settling) (?:in to|in|into) "
+    r"(?:to|into|in(?= (?-i:[A-Z])))(?: live in)? "
+    r"|(?:(?:got )?settled(?: down)?|be settling) (?:in to|in|into) "
     r"|(?:swapped|traded) (?P<swapped>(?:[\w'.-]+ ){1,3})for "
     r"|left (?:[\w'.-]+ ){1,3}for (?=.*(?:for good|permanently))"
     r"|(?:got|gotten|was|be) (?:transferred|relocated) to "
@@ -48,7 +51,8 @@ _IS_IN = rule(r"be (?:back )?in ")
 _NEW_HOME = rule(rf"\b(?:from|in|loving|love|enjoying) (?:my|our) new (?:{DWELLING}|life) (?:here )?in ")
 _NOT_YET = rule(r"\b(?:will|would|going to|wait|forward|plan\w*|dream\w*|hop\w+|want|next|soon|once|when)\b")
 _THERE = rule(
-    r"^(?P<who>(?:I|we) (?:\w+ ){0,2}?)(?P<verb>moved|relocated|live|living|settled) (?:t?here|in(?! with| to))"
+    r"^(?P<who>(?:I|we) (?:\w+ ){0,2}?)(?P<verb>moved|relocated|live|living|settled)"
+    r" (?:t?here|in(?! with| to))"
     r"(?=$| (?:now|last|this|yesterday|today|for|since|on|in(?= (?-i:[A-Z0-9]))|(?:\w+ ){1,4}ago)\b)"
 )
 _JUST_NAMED = re.compile(r"\b(?:in|to|hometown is|love|visited) (?=[A-Z])")

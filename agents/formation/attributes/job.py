@@ -39,7 +39,8 @@ _HAS_WORKED = rule(r"(?:worked|taught)(?= (?:at|for|as|with) )|be(?= at (?-i:[A-
 _IS_AT = rule(r"be(?: back)?(?= (?P<link>at|with) (?-i:[A-Z]))")
 _STARTED = rule(
     r"(?:started|began|begun) (?:working|work)|(?:got|gotten|was|be) (?:hired|recruited|promoted)"
-    rf"|(?:got|gotten|landed|took|taken|accepted|started|began|found|have|(?:switched|moved|transitioned) (?:in)?to) {_A_JOB}"
+    rf"|(?:got|gotten|landed|took|taken|accepted|started|began|found|have"
+    rf"|(?:switched|moved|transitioned) (?:in)?to) {_A_JOB}"
     r"|jumped ship(?= to )|accepted (?:an?|the|their) (?:job )?offer(?= (?:from|at|with) (?-i:[A-Z]))"
     r"|(?:switched|changed|moved) (?:jobs|companies|employers|careers)|(?:retrained|qualified)(?= as )"
     r"|(?:started|signed on)(?= (?:at|as|with) )(?! \w+ (?:the )?(?:uni|college|school|gym|level|chapter"
@@ -53,10 +54,10 @@ _ONLY_A_TIME = rule(
     r"|(?:\w+ ){1,4}ago))?$"
 )
 # What people join without being hired.
-_MEMBERSHIPS = word_set("""facebook instagram twitter x tiktok reddit linkedin discord mastodon bluesky threads
-    youtube netflix spotify strava duolingo goodreads tinder bumble hinge telegram whatsapp patreon substack
-    twitch costco toastmasters rotary mensa scouts ymca aa anonymous watchers crossfit fitness gym club society
-    choir band orchestra church party union league team group association library united fc""")
+_MEMBERSHIPS = word_set("""facebook instagram twitter x tiktok reddit linkedin discord mastodon bluesky
+    threads youtube netflix spotify strava duolingo goodreads tinder bumble hinge telegram whatsapp patreon
+    substack twitch costco toastmasters rotary mensa scouts ymca aa anonymous watchers crossfit fitness gym
+    club society choir band orchestra church party union league team group association library united fc""")
 _PRACTICES = {
     "teach": "teacher", "teaching": "teacher", "nursing": "nurse", "accounting": "accountant",
     "engineering": "engineer", "journalism": "journalist", "programming": "programmer", "law": "lawyer",
@@ -94,7 +95,8 @@ _MY_JOB = rule(
 _MY_NEW_JOB = rule(r"(?:I (?:am \w+ing|love|like|enjoy) )?my new (?:job|role|position) (?=(?:at|as|with) )")
 _THEY_DID = rule(
     r"(?P<who>[\w&' .-]{2,40}?) (?:just |has |have |finally )*"
-    r"(?:(?P<hired>hired me|is my (?:new |current )?employer|is where I (?:now )?work(?! out| on))|fired me|laid me off"
+    r"(?:(?P<hired>hired me|is my (?:new |current )?employer|is where I (?:now )?work(?! out| on))"
+    r"|fired me|laid me off"
     r"|let me go(?! \w+ing| home| early))"
 )
 _FIRST_DAY = rule(

@@ -32,7 +32,8 @@ _DISLIKES = rule(
     r"|bored (?:of|with)|fed up with)|be over(?= (?!\d|the|at|in))|be done with(?=.* (?:for good|forever))"
     r"|(?:gone|went) off(?! to| on| for)|lost (?:all |my )?(?:interest in|taste for|love for)"
     r"|(?:grown|grew) out of|outgr[eo]wn?|had enough of(?!.* (?:for|today))"
-    r"|cannot (?:eat|drink|listen to|watch)(?=.* any ?more)|(?:fell|fallen) out of love with|(?:started|grown|grew|come|came) (?:to (?:hate|dislike)|hating)"
+    r"|cannot (?:eat|drink|listen to|watch)(?=.* any ?more)|(?:fell|fallen) out of love with"
+    r"|(?:started|grown|grew|come|came) (?:to (?:hate|dislike)|hating)"
     r"|find(?= .{2,40} (?:boring|annoying|unbearable|disgusting|dull|tedious)\b)) "
 )
 _A_FAN = rule(
@@ -41,7 +42,8 @@ _A_FAN = rule(
 )
 _NOT_MY_THING = rule(
     r"(?P<thing>[\w' -]{2,40}?) (?:(?:is|are) (?:just |really |now )*(?P<not>not |no longer )?(?:really )?"
-    r"(?:my (?:thing|jam|passion|cup of tea|favou?rite(?= any ?more|$))|for me(?= any ?more|$))|(?:has|have) (?:really )?grown on me"
+    r"(?:my (?:thing|jam|passion|cup of tea|favou?rite(?= any ?more|$))|for me(?= any ?more|$))"
+    r"|(?:has|have) (?:really )?grown on me"
     r"|(?:just |really )?(?P<bores>bores? me|(?:does|do) not do it for me|(?:does|do) nothing for me"
     r"|(?:(?:does|do) not|no longer) (?:really )?(?:appeals? to|interests?) me"
     r"|(?:is|are) (?:\w+ )?(?:disgusting|boring|unbearable) to me))"
@@ -153,7 +155,7 @@ def _key(thing: str) -> str:
 
 
 def _reading(text: str, liked: bool) -> Reading | None:
-    """ "Playing tennis" shares the slot of "tennis": a dislike of tennis ends it, and one of watching does not."""
+    """A dislike of "tennis" ends a liking for "playing tennis", and one of "watching tennis" does not."""
     thing = _thing(text)
     if not (key := _key(_ONE_WAY.sub("", thing))):
         return None

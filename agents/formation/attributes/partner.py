@@ -37,7 +37,8 @@ _ENDED_BY_THEM = (
     ),
     rule(r"(?:(?:it is|things are) over|things ended) (?:between (?:me and )?|with )(?P<name>.{2,30})"),
     rule(
-        r"(?:my|our) (?:relationship|marriage) (?:(?:with|to) (?P<name>.{2,30}?) )?(?:is over|(?:has )?ended)\b"
+        r"(?:my|our) (?:relationship|marriage) (?:(?:with|to) (?P<name>.{2,30}?) )?"
+        r"(?:is over|(?:has )?ended)\b"
     ),
     rule(
         r"(?:my|our) divorce (?:from (?P<name>\w+) )?(?:(?:is|was|got|has been) (?:\w+ )?final|came through)"

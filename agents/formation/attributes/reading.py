@@ -38,7 +38,8 @@ FOR_A_WHILE = rule(
     r"|part of the|(?:days?|nights?) a (?:week|month))\b"
 )
 DURATION = rule(
-    r"\bfor (?:(?!these |this |last )[\w-]+ ){1,4}(?:days?|weeks?|months?|years?|decades?|while|bit)\b(?! ago)"
+    r"\bfor (?:(?!these |this |last )[\w-]+ ){1,4}"
+    r"(?:days?|weeks?|months?|years?|decades?|while|bit)\b(?! ago)"
 )
 UP_TO_NOW = rule(
     r"\b(?:since|for (?:[\w-]+ ){0,4}(?:days?|weeks?|months?|years?|decades?|ages|while|time)"

@@ -106,7 +106,7 @@ def test_export_is_read_back_with_its_corrections_and_retractions(ingest, memory
 
 
 def test_missing_file_is_refused_before_any_other_is_read(ingest, memory):
-    with pytest.raises(InvalidInput, match="b.md: there is no such file"):
+    with pytest.raises(InvalidInput, match=r"b\.md: there is no such file"):
         ingest({"a.md": "Text."}, "b.md", "--space", "missing")
     assert texts(memory, "missing") == []
 
