@@ -21,6 +21,8 @@ _TIMEOUT_SECONDS = 30
 _UNFLUSHED_AT_SEARCH = 256
 _UNFLUSHED_AT_MOST = 4096
 _MAX_HITS = 16_384  # a Milvus server's limit
+# pymilvus pings an idle connection every 10 s. Lite drops it for that, and gRPC writes to standard error.
+_NO_IDLE_PINGS = {"grpc.keepalive_permit_without_calls": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +139,7 @@ class VectorIndex:
                     raise Unavailable("the index is closed")
                 if self._client is None:
                     logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # each error is raised as well
-                    client = MilvusClient(self._uri, token=self._token, timeout=_TIMEOUT_SECONDS)
+                    client = MilvusClient(self._uri, token=self._token, timeout=_TIMEOUT_SECONDS, grpc_options=_NO_IDLE_PINGS)
                     self._lite = client.get_server_version(timeout=_TIMEOUT_SECONDS).startswith("milvus_lite")
                     self._client = client
             with self._lock if self._lite else nullcontext():

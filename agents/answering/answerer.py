@@ -19,6 +19,7 @@ from memstream.core.inputs import Inquiry
 from memstream.core.results import Answer, Evidence, Recollection
 from memstream.core.settings import Settings
 from memstream.core.time import utc_now
+from memstream.monitoring import metrics
 from memstream.monitoring.trace import Trace
 from memstream.storage.space import Space
 
@@ -78,6 +79,7 @@ class Answerer:
         with trace.phase("merge"):
             clues, invented = self._merge(space, plan, readings)
         if invented:
+            metrics.REJECTED_QUOTES.inc(invented)
             notes.append(f"{invented} of the assistants' quotes were dropped, as their turns do not say that")
         draft, failure = None, None
         if clues:

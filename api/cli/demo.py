@@ -26,9 +26,10 @@ _TO_FORGET = "t5"  # it answers the last question
 _DOWNLOADS = (
     "With the default settings, the first run downloads these from Hugging Face:\n"
     "  all-MiniLM-L6-v2, the embedder (23 MB)\n"
-    "  ms-marco-MiniLM-L6-v2, the reranker (91 MB)"
+    "  ms-marco-MiniLM-L6-v2, the reranker (91 MB)\n"
+    "  flan-t5-base, the reader (990 MB)"
 )
-_LOCAL_DOWNLOADS = "  flan-t5-base, the reader (990 MB)\n  SmolLM2-135M-Instruct, the assistants (270 MB)"
+_LOCAL_DOWNLOADS = "  SmolLM2-135M-Instruct, the assistants (270 MB)"
 _FIRST_RUN_SECONDS = 3600  # a question may wait for those downloads
 
 

@@ -129,10 +129,8 @@ class Doctor:
                 how = "answers" if model.remote else "runs in process, and was not loaded"
                 self._note(f"{role} model", "ok", f"{model.name} {how}")
         if not by_role:
-            answers = (
-                "small local models" if has_extra("local") else "evidence alone, without the 'local' extra"
-            )
-            self._note("models", "ok", f"extractive formation; answers by {answers}")
+            assistants = "" if has_extra("local") else "; no assistants without the 'local' extra"
+            self._note("models", "ok", f"extractive formation, and a small local reader{assistants}")
 
     def _index(self, store: RecordStore) -> None:
         store.use_live_generation()
