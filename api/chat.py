@@ -135,7 +135,7 @@ class _Exchange:
         recalled = [delimit("memory", "\n".join(self.contexts))] if self.contexts else []
         return [
             {"role": "system", "content": f"{_INSTRUCTIONS}\nToday is {now:%A %Y-%m-%d}."},
-            *({"role": turn.role or "user", "content": turn.text} for turn in self.earlier),
+            *(Message(role=turn.role or "user", content=turn.text) for turn in self.earlier),
             {"role": "user", "content": "\n\n".join([*recalled, self.turn.text])},
         ]
 

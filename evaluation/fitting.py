@@ -21,6 +21,7 @@ from memstream.core.errors import InvalidInput
 from memstream.core.ids import DEFAULT_TENANT
 from memstream.core.inputs import Effort, Inquiry
 from memstream.core.settings import Settings
+from memstream.core.settings.recall import MECHANISMS
 from memstream.evaluation import haystacks
 from memstream.evaluation.listwise import Example, Floats, fit, fit_without_each_fold
 from memstream.monitoring.trace import Trace
@@ -123,7 +124,7 @@ def _report(table: str, examples: Sequence[Example], names: Sequence[str]) -> di
 
 
 def main(locomo: Path, hotpotqa: Path, data: Path = typer.Option(), thorough: bool = True) -> None:
-    fitting = Fitting(Settings.load(data=data))
+    fitting = Fitting(Settings.load(data=data, recall=dict.fromkeys(MECHANISMS, True)))
     questions = list(fitting.questions(locomo, hotpotqa))
     first = _report("FAST", [fitting.fast(asked) for asked in questions], list(FAST))
     if thorough:

@@ -139,7 +139,9 @@ class VectorIndex:
                     raise Unavailable("the index is closed")
                 if self._client is None:
                     logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # each error is raised as well
-                    client = MilvusClient(self._uri, token=self._token, timeout=_TIMEOUT_SECONDS, grpc_options=_NO_IDLE_PINGS)
+                    client = MilvusClient(
+                        self._uri, token=self._token, timeout=_TIMEOUT_SECONDS, grpc_options=_NO_IDLE_PINGS
+                    )
                     self._lite = client.get_server_version(timeout=_TIMEOUT_SECONDS).startswith("milvus_lite")
                     self._client = client
             with self._lock if self._lite else nullcontext():

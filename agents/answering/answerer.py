@@ -109,7 +109,7 @@ class Answerer:
             clues = merging.recalled(session, plan.found.evidence)
             clues, invented = merging.with_quotes(session, clues, quotes, inquiry, zone)
             clues = merging.as_they_stand(session, clues, inquiry.as_of, current=plan.question.of_the_present)
-            return merging.with_lead_ins(session, clues, inquiry, zone), invented
+            return merging.best_first(merging.with_lead_ins(session, clues, inquiry, zone)), invented
 
     def _draft(
         self, plan: Plan, clues: Sequence[Clue], hints: Sequence[str], trace: Trace

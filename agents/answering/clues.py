@@ -15,6 +15,7 @@ from memstream.storage.lexical_terms import terms
 from memstream.storage.space import Session
 
 _LEAD_IN_CHARS = 160
+_QUOTE_WEIGHT = 3.0  # of an assistant's full confidence, on the scale of recall's scores
 _WHOLE_CHARS = 1500  # of a longer turn that only an assistant found, its quote alone is read
 
 
@@ -117,6 +118,12 @@ def with_lead_ins(session: Session, clues: Sequence[Clue], inquiry: Inquiry, zon
         return f"{other.who}: {asked[-1]}"
 
     return [replace(clue, lead_in=lead_in(clue)) for clue in clues]
+
+
+def best_first(clues: Sequence[Clue]) -> list[Clue]:
+    """A quote lifts its turn. One that recall missed starts level with recall's last hit."""
+    last = min((clue.evidence.score for clue in clues if clue.evidence.score), default=0.0)
+    return sorted(clues, key=lambda clue: -((clue.evidence.score or last) + _QUOTE_WEIGHT * clue.quoted))
 
 
 def _by(moment: datetime | None, as_of: datetime | None) -> bool:

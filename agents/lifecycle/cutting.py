@@ -71,7 +71,8 @@ def _place(session: Session, arrived: Sequence[Turn], settings: FormationSetting
             rows = [vectors[turn_id] for turn_id in episode.turn_ids]
             if reason := cuts.cut_before(members, rows, turn, vectors[turn.id], settings):
                 closed.append(_closed(episode, reason))
-                episode, session_id = None, None if reason == "gap" else episode.session_id
+                session_id = None if reason == "gap" else episode.session_id
+                episode = None
         episode = episode or _started(session.state.key, turn, session_id)
         current[turn.conversation] = replace(
             episode,

@@ -44,6 +44,7 @@ _WHAT_WE_SAID = re.compile(
     r"\bremind me\b|\b(?:our|previous|last|earlier) (?:\w+ )?(?:chat|conversation|discussion)\b"
     r"|\bwe (?:\w+ )?(?:discuss|talk|spoke|chat|decid|agree|came up)"
 )
+_SPOKEN_OF = r"(?:['’]s\b| (?:is|was|has|had|and I|[a-z]+ed|[a-z]{3,}s|got|went|will|just)\b)"
 _FIRST_PERSON = word_set("i me my mine myself")
 _MONTH = re.compile(r"(?i)\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 
@@ -140,6 +141,11 @@ def people_in(text: str, speakers: Sequence[Speaker]) -> dict[str, frozenset[Spe
                 break
     longest = {start: (spelt, frozenset(found[start, spelt])) for start, spelt in sorted(found)}
     return dict(longest.values())
+
+
+def spoken_of(names: Iterable[str]) -> re.Pattern[str]:
+    """One person may tell of another. That differs from calling them by name."""
+    return re.compile(rf"\b(?i:{'|'.join(map(re.escape, names))}){_SPOKEN_OF}")
 
 
 def periods_in(text: str, ground: Ground) -> tuple[tuple[Period, ...], list[str]]:

@@ -7,6 +7,7 @@ import numpy as np
 from memstream.agents.formation.english.names import names_in
 from memstream.agents.recall.candidates import Candidates
 from memstream.agents.recall.hits import Hit
+from memstream.storage.lexical import rarity
 from memstream.storage.lexical_terms import stems, terms, words
 from memstream.storage.view_shelf import Scores, top
 from memstream.storage.view_timeline import title_words
@@ -58,7 +59,18 @@ def signals(hits: Sequence[Hit], asked: frozenset[str]) -> dict[str, Scores]:
         "hop_naming": naming.max(axis=0),
         "hop_shared_name": sharing.max(axis=0) * ~documents,
         "document_hop_shared_name": sharing.max(axis=0) * documents,
+        "document_hop_missing_words": _missing_words(hits, asked) * documents,
     }
+
+
+def _missing_words(hits: Sequence[Hit], asked: frozenset[str]) -> Scores:
+    """The share of the question, by rarity among the hits, that each hit holds and the best one lacks."""
+    held = np.array(
+        [[term in own for term in sorted(asked)] for own in (set(terms(h.passage)) for h in hits)], np.bool_
+    )
+    weights = rarity(held.sum(axis=0), len(hits)) * held.any(axis=0)
+    shares: Scores = (held & ~held[0]) @ weights / (weights.sum() or 1)
+    return shares
 
 
 def _bridges(seed: Hit, asked: frozenset[str]) -> list[str]:

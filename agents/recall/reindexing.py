@@ -88,7 +88,8 @@ def _fill(space: Space, embedder: Embedder, count: Callable[[int], None], announ
                 store(session, vectors.of_turns(session.turns.get(turns).values()))
                 store(session, vectors.of_facts(filter(is_indexed, session.facts.get(facts).values())))
             count(len(batch))
-    for kind, derive in (("episode", _episodes), ("block", _blocks)):
+    gists: tuple[ItemKind, ...] = ("episode", "block")
+    for kind, derive in zip(gists, (_episodes, _blocks), strict=True):
         for chunk in in_chunks(_missing(space, kind)):
             with space.write() as session:
                 store(session, derive(session, chunk))

@@ -1,12 +1,12 @@
 """What is known about each candidate. Its score is the sum of these signals, each times its weight."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from memstream.agents.recall.candidates import Candidates, said_by, within
+from memstream.agents.recall.conditions import spoken_of
 from memstream.core.records import ItemKind
 from memstream.core.settings.recall import RecallSettings
 from memstream.storage.lexical import rarity
@@ -21,7 +21,6 @@ _BEFORE, _TWO_BEFORE, _AFTER = 0.8, 0.7, 0.5
 _FADE_SECONDS = 7 * 86_400
 _EARLY = 3  # talk before a period is this much less likely to be of it than talk as long after it
 _GISTS: tuple[ItemKind, ...] = ("episode", "scene", "block")
-_SPOKEN_OF = r"(?:['’]s\b| (?:is|was|has|had|and I|[a-z]+ed|[a-z]{3,}s|got|went|will|just)\b)"
 
 
 class Measures:
@@ -90,9 +89,9 @@ class Measures:
             rare = rarity(np.count_nonzero(best, axis=1), order.sessions)
             yield "session_words", np.vecdot(best[:, sessions].T, rare) / _RARE * self._spoken
         if self._settings.dense:
-            best = np.zeros(order.sessions)
-            np.maximum.at(best, sessions, self._meaning)
-            yield "session_meaning", best[sessions] * self._spoken
+            nearest = np.zeros(order.sessions)
+            np.maximum.at(nearest, sessions, self._meaning)
+            yield "session_meaning", nearest[sessions] * self._spoken
 
     def _through(self, kind: ItemKind) -> Scores:
         items = self._all.items(kind)
@@ -120,14 +119,13 @@ class Measures:
             yield "subject", theirs[0]
 
     def _speaking_of_them(self, others: Mask) -> list[int]:
-        """One person may tell of another. That differs from calling them by name."""
         people, shelf = self._frame.people, self._all.view.shelves["turn"]
-        spoken_of = re.compile(rf"\b(?i:{'|'.join(map(re.escape, people))}){_SPOKEN_OF}")
+        pattern = spoken_of(people)
         rows = shelf.lexical.search([terms(" ".join(people))], self._all.among["turn"]).rows
         places = self._all.places[shelf.link_turns.values[rows]]
         places = places[places >= 0]
         turns = self._timeline.turns
-        return [p for p in places[others[places]].tolist() if spoken_of.search(turns[self._turns[p]].text)]
+        return [p for p in places[others[places]].tolist() if pattern.search(turns[self._turns[p]].text)]
 
     def _time(self) -> Signals:
         if self._frame.asks_when:
@@ -151,7 +149,7 @@ class Measures:
         names = [[columns[term] for term in terms(name) if term in columns] for name in self._frame.names]
         if names := [name for name in names if name]:
             held = self._all.word_strengths[:-1] > 0
-            yield "entities", sum(held[:, name].all(axis=1) for name in names) / np.float64(len(names))
+            yield "entities", np.mean([held[:, name].all(axis=1) for name in names], axis=0)
         titled = self._timeline.titled_in(self._all.query.text)
         if numbers := [number for title, found in titled.items() if stems(list(title)) for number in found]:
             yield "title", np.isin(self._turns, numbers)

@@ -30,11 +30,12 @@ FAST = {
 }
 
 THOROUGH = {
-    "first_search": 0.7,
-    "reranker": 0.3,
-    "document_reranker": 0.0,
-    "hop_named": 4.0,
-    "hop_naming": 1.0,
-    "hop_shared_name": 0.5,
-    "document_hop_shared_name": 1.0,
+    "first_search": 0.6,
+    "reranker": 0.22,
+    "document_reranker": -0.06,
+    "hop_named": 1.71,
+    "hop_naming": 0.1,
+    "hop_shared_name": 1.12,
+    "document_hop_shared_name": 0.93,
+    "document_hop_missing_words": 1.6,
 }

@@ -4,7 +4,7 @@ import hashlib
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
@@ -71,14 +71,14 @@ def evaluate(
 
     if plot:
         require_extra("eval", "--plot")
-    name = cast(Benchmark, benchmark.value)
+    name: Benchmark = benchmark.value
     out = out or Path("memstream-eval", name)
     settings = load_settings(data, config, **_changes(change or []))
     if data is None:  # never the folder that holds real memories
         settings = settings.model_copy(update={"data": out / "data"})
     subset = haystacks.Subset(sample or (), category or (), limit)
     samples = haystacks.choose(haystacks.load(file, name, stream), name, subset)
-    systems = [cast(System, chosen.value) for chosen in dict.fromkeys(system or [SystemName.fast])]
+    systems: list[System] = [chosen.value for chosen in dict.fromkeys(system or [SystemName.fast])]
     options = Options(k, max_tokens, answer or judge, "model" if model_conditions else "rules")
     evaluation = Evaluation(
         benchmark=name, samples=samples, systems=systems, options=options, settings=settings, judged=judge

@@ -254,7 +254,7 @@ class AsyncMemory:
         """One turn of a conversation with a model that stores and queries this memory through tools."""
         from memstream.chat import chat_async
 
-        options = {"history": history, "conversation": conversation, "speaker": speaker}
+        options: dict[str, Any] = {"history": history, "conversation": conversation, "speaker": speaker}
         return await chat_async(self, space, message, auto_save=auto_save, tenant=tenant, **options)
 
     async def _look_up(self, kind: Any, result: type[T], tenant: str | None, /, **fields: Any) -> T:

@@ -77,7 +77,7 @@ def find_sources(paths: Iterable[Path], leave_out: Path | None = None) -> Iterat
             try:
                 if path.is_file():
                     identity, size = str(path.resolve()), path.stat().st_size
-                    yield from _unpacked(Source(str(path), identity, size, partial(path.open, "rb")))
+                    yield from _unpacked(Source(str(path), identity, size, _opener(path)))
                 else:
                     with path.open("rb") as pipe:
                         yield from _piped(str(path), pipe)
@@ -93,7 +93,11 @@ def _piped(name: str, pipe: IO[bytes]) -> Iterator[Source | Problem]:
             shutil.copyfileobj(pipe, file)
             file.seek(0)
             identity = hashlib.file_digest(file, "sha256").hexdigest()
-        yield from _unpacked(Source(name, identity, copy.stat().st_size, partial(copy.open, "rb")))
+        yield from _unpacked(Source(name, identity, copy.stat().st_size, _opener(copy)))
+
+
+def _opener(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
 
 
 def _unpacked(source: Source, depth: int = 0) -> Iterator[Source | Problem]:

@@ -36,10 +36,8 @@ def cluster(servers: str, folder: Path) -> Iterator[Memory]:
         "memstream",
         "worker",
         "all",
-        "--metrics-port",
-        "0",
-        "--data",
-        folder,
+        "--metrics-port=0",
+        f"--data={folder}",
     ]
     environment = os.environ | {"MEMSTREAM_KAFKA": json.dumps(kafka)}
     with (folder / "log").open("wb") as log, subprocess.Popen(command, stderr=log, env=environment) as worker:
@@ -64,7 +62,7 @@ async def round_trips(kafka: KafkaSettings, texts: Sequence[str]) -> list[float]
     try:
         await consumer.seek_to_end()
         async with AIOKafkaProducer(**client_options(kafka), acks="all", enable_idempotence=True) as producer:
-            for text in [*texts[:1] * _WARM_UP, *texts]:
+            for text in [*[texts[0]] * _WARM_UP, *texts]:
                 started = time.perf_counter()
                 await producer.send_and_wait(topic, text.encode())
                 await consumer.getone()

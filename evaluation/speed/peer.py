@@ -34,7 +34,7 @@ class Mem0:
 @contextmanager
 def mem0(python: Path, folder: Path) -> Iterator[Mem0]:
     folder.mkdir()
-    command = [python, "-P", Path(__file__).with_name("mem0_script.py"), folder]
+    command: list[str | Path] = [python, "-P", Path(__file__).with_name("mem0_script.py"), folder]
     environment = os.environ | {"MEM0_TELEMETRY": "False", "MEM0_DIR": str(folder)}
     pipe, log = subprocess.PIPE, folder / "log"
     with (

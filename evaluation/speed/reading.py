@@ -61,7 +61,8 @@ def among_others(
         crowded.flush(f"other-{number}")
     timers = [partial(recall, crowded, "own"), partial(recall, alone, "own")]
     rounds = [alternate(timers, first.questions) for _ in conversations]
-    sides = (percentiles(side, 50) for side in zip(*rounds, strict=True))
+    with_others, without = zip(*rounds, strict=True)
+    sides = percentiles(with_others, 50), percentiles(without, 50)
     return Figure.of(
         f"recall's median with {others:,} other spaces, against none", "ms", *sides, "at most", 1.3
     )
@@ -80,7 +81,7 @@ def during_backfill(conversations: Sequence[Conversation], memory: Memory) -> Fi
         for number, one in enumerate(conversations):
             timer = partial(recall, memory, space_of(number))
             idle += alternate([timer], one.questions)
-            job, times = pool.submit(backfill, number), []
+            job, times = pool.submit(backfill, number), list[float]()
             while not times or not job.done():
                 times.append(timer(one.questions[len(times) % len(one.questions)]))
             job.result()

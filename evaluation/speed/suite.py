@@ -19,7 +19,7 @@ from memstream.agents.models.embedder import load_embedder
 from memstream.cli.display import show_notes
 from memstream.cli.options import Json
 from memstream.core.errors import ConfigurationError, require_extra
-from memstream.evaluation.speed import reading, scale, workload, writing
+from memstream.evaluation.speed import reading, scale, thorough, workload, writing
 from memstream.evaluation.speed.figures import Figure, draw, milliseconds, table
 from memstream.evaluation.speed.peer import mem0
 from memstream.evaluation.speed.workload import Conversation
@@ -31,6 +31,7 @@ _HELP_MS = 300
 class Part(StrEnum):
     ingest = "ingest"
     backfill = "backfill"
+    thorough = "thorough"
     spaces = "spaces"
     scale = "scale"
     start = "start"
@@ -68,6 +69,8 @@ def command(
         )
     if plot:
         require_extra("eval", "A plot")
+    if Part.thorough in parts:
+        require_extra("local", "The baseline of thorough recall")
     conversations = workload.conversations(locomo, turns, questions)
     if Part.ingest in parts:
         show_notes([] if mem0_python else ["pass --mem0-python to compare with mem0"])
@@ -78,6 +81,9 @@ def command(
             yield _start_up()
         if parts & {Part.ingest, Part.backfill}:
             yield from _beside_peers(conversations, parts, settings, folder, mem0_python)
+        if Part.thorough in parts:
+            with Memory.open(folder / "thorough") as memory:
+                yield thorough.against_torch(conversations, memory)
         if Part.spaces in parts:
             with Memory.open(folder / "alone") as alone, Memory.open(folder / "crowded") as crowded:
                 yield reading.among_others(conversations, alone, crowded, spaces)

@@ -69,8 +69,9 @@ class Worker:
             services = await stack.enter_async_context(open_services(self._settings))
             if self.roles & _EMBEDDING:  # before it joins a group, so that no record or query waits for it
                 await asyncio.to_thread(services.embedder.embed_query, "ready")
-            chores = [asyncio.create_task(chore) for chore in self._assemble(services, stack)]
-            chores.append(asyncio.create_task(self.stopping.wait()))
+            chores = [
+                asyncio.create_task(job) for job in (*self._assemble(services, stack), self.stopping.wait())
+            ]
             parts = [asyncio.create_task(part.run()) for part in self._running.values()]
             try:
                 done, _ = await asyncio.wait(chores + parts, return_when=asyncio.FIRST_COMPLETED)

@@ -82,7 +82,7 @@ def read(statement: Statement) -> Reading | None:
         place = place_at(match["place"], sure=False)
     else:
         return None
-    return place and _reading(place, negated=bool(match["not"]))
+    return _reading(place, negated=bool(match["not"])) if place else None
 
 
 def with_place_named(clause: str, previous: Statement) -> str:
@@ -103,7 +103,7 @@ def _new_home(predicate: Predicate) -> Reading | None:
     if not match or predicate.denied or _NOT_YET.search(predicate.text):
         return None
     place = place_at(predicate.text[match.end() :], sure=False)
-    return place and _reading(place, negated=False, changed=True)
+    return _reading(place, negated=False, changed=True) if place else None
 
 
 def _left(predicate: Predicate) -> Reading | None:
@@ -111,7 +111,7 @@ def _left(predicate: Predicate) -> Reading | None:
     if not match or predicate.denied or _MOVED.match(predicate.text):
         return None
     place = place_at(predicate.text[match.end() :])
-    return place and _reading(place, negated=True)
+    return _reading(place, negated=True) if place else None
 
 
 def _moved(predicate: Predicate) -> Reading | None:
@@ -128,8 +128,8 @@ def _moved(predicate: Predicate) -> Reading | None:
         # Between two unknown names the move may be of employer or software. Only the leaving is sure.
         left = place_at(origin)
         if not left or not left.country:
-            return left and _reading(left, negated=True)
-    return place and _reading(place, negated=False, changed=True)
+            return _reading(left, negated=True) if left else None
+    return _reading(place, negated=False, changed=True) if place else None
 
 
 def _lives(statement: Statement, predicate: Predicate) -> Reading | None:

@@ -33,7 +33,7 @@ class GenerativeFormation:
     @classmethod
     def from_models(cls, models: Models, settings: FormationSettings) -> "GenerativeFormation | None":
         extractor = models.get("extractor")
-        return extractor and cls(extractor, models.get("meta_thinker") or extractor, settings)
+        return cls(extractor, models.get("meta_thinker") or extractor, settings) if extractor else None
 
     def form(self, episode: Episode, turns: Sequence[Turn]) -> Draft:
         """One call, unless a turn is longer than an episode may be, or nothing is worth a model's time."""

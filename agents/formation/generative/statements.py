@@ -30,7 +30,7 @@ class Statement(BaseModel):
     subject: str
     text: str
     when: When | None = None
-    kind: Literal["fact", "foresight"] = Field(default_factory=lambda: "fact")
+    kind: Literal["fact", "foresight"] = Field(default_factory=lambda: "fact")  # type: ignore[assignment]
 
 
 def coverage(text: str, source: str, ignoring: str = "") -> float:

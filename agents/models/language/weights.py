@@ -1,5 +1,6 @@
 """Loads a causal model once, however many roles use it."""
 
+import sys
 import threading
 from functools import cache
 from typing import Any
@@ -27,7 +28,10 @@ def load_causal(name: str, threads: int | None = None) -> tuple[Any, Any]:
 def _load(name: str) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers.utils import logging
 
+    if not sys.stderr.isatty():  # a progress bar would break a worker's JSON log
+        logging.disable_progress_bar()
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     dtype = torch.float32 if device.type == "cpu" else "auto"
     model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, use_safetensors=True)

@@ -115,7 +115,8 @@ class T5:
         reach = self._config.get("relative_attention_max_distance", 128)
         far = exact + np.log(np.maximum(distance, exact) / exact) / np.log(reach / exact) * exact + 1e-6
         bucket = np.where(distance < exact, distance, np.minimum(far.astype(np.int64), buckets - 1))
-        return table.take(bucket + buckets * (offsets > 0), axis=1)[None]
+        bias: Floats = table.take(bucket + buckets * (offsets > 0), axis=1)[None]
+        return bias
 
 
 def _only_own(rows: NDArray[np.int64], key_rows: NDArray[np.int64]) -> Floats:

@@ -93,7 +93,9 @@ def test_a_file_that_is_no_whole_backup_is_refused(folder, tmp_path):
 def test_a_restored_cluster_replays_the_turns_and_erasures_that_came_after_its_backup(
     kafka_broker, postgres_server, tmp_path
 ):
-    first = cluster_settings(kafka_broker, data=tmp_path / "a", database_url=postgres_server.create_database())
+    first = cluster_settings(
+        kafka_broker, data=tmp_path / "a", database_url=postgres_server.create_database()
+    )
     with in_process_worker(first), Memory.connect(**first) as memory:
         memory.add("ana", [turn("I work at Quillfern.", id="erased"), turn("I keep bees.", id="before")])
         memory.flush("ana")
