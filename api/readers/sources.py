@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
-from typing import IO, Literal
+from typing import IO, TextIO, Literal
 
 from memstream.core.ids import digest
 from memstream.readers.entries import Problem
@@ -55,7 +55,7 @@ class Source:
         """The conversation of turns that name none."""
         return f"{PurePath(self.file_name).stem[:64]}-{digest(self.identity, length=8)}"
 
-    def open(self) -> io.TextIOWrapper:
+    def open(self) -> TextIO:
         return io.TextIOWrapper(self.open_bytes(), "utf-8-sig")
 
 

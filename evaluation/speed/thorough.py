@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from memstream import Memory
 from memstream.evaluation.speed.figures import Figure, milliseconds, percentiles
@@ -18,7 +19,7 @@ def against_torch(conversations: Sequence[Conversation], memory: Memory) -> Figu
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     name = memory.settings.recall.reranker
-    tokenizer = AutoTokenizer.from_pretrained(name)
+    tokenizer: Any = AutoTokenizer.from_pretrained(name)
     model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
 
     def ours(space: str, question: str) -> float:
