@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from pydantic import TypeAdapter
+
 from memstream.agents.models.language import LanguageModel, Message, Models, Tool, ToolCall, delimit
 from memstream.core import limits
 from memstream.core.errors import InvalidInput
-from memstream.core.fields import refusing
+from memstream.core.fields import Question, refusing
 from memstream.core.ids import digest
-from memstream.core.inputs import Inquiry, NewTurn
+from memstream.core.inputs import NewTurn
 from memstream.core.results import ChatReply, Evidence, Receipt
 from memstream.core.time import utc_now
 from memstream.readers.messages import to_turns
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_MESSAGE: TypeAdapter[str] = TypeAdapter(Question)
 _ROUNDS = 4
 _CALLS_A_ROUND = 4
 _RECALLED_TOKENS = 1000
@@ -71,7 +74,8 @@ async def chat_async(
     tenant: str | None = None,
 ) -> ChatReply:
     with refusing("message"):
-        Inquiry(question=message)
+        _MESSAGE.validate_python(message)
+    with refusing():
         turn = NewTurn(text=message, role="user", conversation=conversation, speaker=speaker)
     try:
         earlier = to_turns(history)

@@ -32,6 +32,9 @@ from memstream.storage.store import RecordStore
 
 _DEPTH = 150
 _K = {"locomo": 10, "hotpotqa": 5}
+# Left free, the fit trusts a turn's neighbours and its kind more than its own match. That suits long chats
+# between friends, and fails the small spaces and plain questions in tests/agents/recall.
+_FLOORS = {"meaning": 0.8, "words": 0.5, "entities": 0.0, "scene": 0.0, "block": 0.0, "hop_named": 4.0}
 
 Weights = Mapping[str, float]
 
@@ -117,8 +120,9 @@ def held_out_recall(examples: Sequence[Example], by_fold: Mapping[int, Weights])
 
 
 def _report(table: str, examples: Sequence[Example], names: Sequence[str]) -> dict[int, dict[str, float]]:
-    by_fold = fit_without_each_fold(examples, names)
-    weights = {name: round(weight, 2) for name, weight in fit(examples, names).items()}
+    floors = {name: _FLOORS.get(name, -np.inf) for name in names}
+    by_fold = fit_without_each_fold(examples, floors)
+    weights = {name: round(weight, 2) for name, weight in fit(examples, floors).items()}
     typer.echo(f"# Held out: {held_out_recall(examples, by_fold)}\n{table} = {json.dumps(weights, indent=4)}")
     return by_fold
 

@@ -1,7 +1,7 @@
 """Fits a linear ranker: a softmax over each question's candidates, by Newton's method."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,22 @@ class Example:
         return int(self.gold[np.argsort(-scores, kind="stable")[:k]].sum()) / self.wanted
 
 
-def fit(examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
+def fit(examples: Sequence[Example], floors: Mapping[str, float]) -> dict[str, float]:
+    """A weight for each name in `floors`. One that falls below its floor is held there."""
+    held: dict[str, float] = {}
+    while free := [name for name in floors if name not in held]:
+        fixed = [
+            replace(e, fixed=e.fixed + e.table(list(floors)) @ [held.get(n, 0) for n in floors])
+            for e in examples
+        ]
+        weights = _fit_freely(fixed, free)
+        if not (low := {name: floors[name] for name in free if weights[name] < floors[name]}):
+            return {name: (weights | held)[name] for name in floors}
+        held |= low
+    return dict(floors)
+
+
+def _fit_freely(examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
     table = np.concatenate([example.table(names) for example in examples])
     fixed = np.concatenate([example.fixed for example in examples])
     # Between counting each question once, as the measure does, and each gold turn once.
@@ -63,6 +78,8 @@ def fit(examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
     return dict(zip(names, weights.tolist(), strict=True))
 
 
-def fit_without_each_fold(examples: Sequence[Example], names: Sequence[str]) -> dict[int, dict[str, float]]:
+def fit_without_each_fold(
+    examples: Sequence[Example], floors: Mapping[str, float]
+) -> dict[int, dict[str, float]]:
     folds = {example.fold for example in examples}
-    return {fold: fit([example for example in examples if example.fold != fold], names) for fold in folds}
+    return {fold: fit([example for example in examples if example.fold != fold], floors) for fold in folds}

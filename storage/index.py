@@ -138,6 +138,7 @@ class VectorIndex:
                 if self._closed:
                     raise Unavailable("the index is closed")
                 if self._client is None:
+                    logging.getLogger("grpc._server").addFilter(_is_no_probe)
                     logging.getLogger("pymilvus").setLevel(logging.CRITICAL)  # each error is raised as well
                     client = MilvusClient(
                         self._uri, token=self._token, timeout=_TIMEOUT_SECONDS, grpc_options=_NO_IDLE_PINGS
@@ -196,6 +197,11 @@ class VectorIndex:
         if self._lite and self._unflushed > above:
             client.flush(**self._scope(space))
             self._unflushed = 0
+
+
+def _is_no_probe(record: logging.LogRecord) -> bool:
+    """pymilvus tries a call that Lite lacks, and does without. Lite would log that as an error."""
+    return "Method not implemented" not in record.getMessage()
 
 
 def _collection(generation: int) -> str:

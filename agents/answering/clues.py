@@ -1,5 +1,6 @@
 """Merges recalled turns, verified quotes and the standing of facts into what an answer is written from."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
@@ -75,7 +76,8 @@ def as_they_stand(
     standing: list[Clue] = []
     for rank, clue in enumerate(clues):
         better = {other.turn.id for other in clues[:rank]}
-        struck, held, corrections, outdated = set(), set(), [], False
+        struck, corrections, outdated = set(), [], False
+        held: dict[str, list[str]] = defaultdict(list)
         for own in (fact for fact in facts if clue.turn.id in fact.turn_ids):
             fact = originals.get(own.repeats or "", own)
             replaced = fact.status == "superseded" and _by(fact.valid_until, as_of)
@@ -86,15 +88,17 @@ def as_they_stand(
                 continue
             sentence = best_sentence(clue.turn.text, set(terms(own.text)))
             if withdrawn and _by(fact.steered_at, as_of):
-                struck.add((sentence, True))
+                struck.add(sentence)
             elif replaced:
                 outdated = True
                 if current and not better.isdisjoint(_later_turns(session, fact)):
-                    struck.add((sentence, False))
+                    struck.add(sentence)
             else:
-                held.add(sentence)
-        gone = {sentence for sentence, by_user in struck if by_user or sentence not in held}
-        kept = "".join(part for part in sentences(clue.told) if part.strip() not in gone)
+                held[sentence].append(f" {own.text}")
+        # A sentence may state several things. Those that still hold take its place.
+        kept = "".join(
+            "".join(held[part.strip()]) if part.strip() in struck else part for part in sentences(clue.told)
+        )
         if told := " ".join((*corrections, kept.strip())).strip():
             standing.append(replace(clue, told=told, corrected=bool(corrections), outdated=outdated))
     return standing

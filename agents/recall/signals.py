@@ -34,6 +34,8 @@ class Measures:
         passages = candidates.items("turn")
         self._meaning = candidates.best(passages.places, passages.meaning, -3.0)
         self._words = candidates.best(passages.places, passages.words)
+        # A name speaks for a turn only as far as the turn is to the point at all.
+        self._naming = self._traits["naming"] * np.clip(np.maximum(self._meaning, self._words), 0, 1)
 
     def signals(self) -> Signals:
         on = self._settings
@@ -105,7 +107,7 @@ class Measures:
         )
         yield "asking", self._traits["asking"]
         yield "dated", self._traits["dated"]
-        yield "naming", self._traits["naming"]
+        yield "naming", self._naming
 
     def _people(self) -> Signals:
         if not (speakers := self._frame.speakers):
@@ -144,7 +146,7 @@ class Measures:
 
     def _names(self) -> Signals:
         if self._frame.asks_name:
-            yield "tells_name", self._traits["naming"]
+            yield "tells_name", self._naming
         columns = {form: column for column, forms in enumerate(self._all.query.words) for form in forms}
         names = [[columns[term] for term in terms(name) if term in columns] for name in self._frame.names]
         if names := [name for name in names if name]:

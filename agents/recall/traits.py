@@ -19,7 +19,7 @@ _DATE = re.compile(
     r"\b(?:(?:19|20)\d\d|(?:in|of) Ma(?:y|rch)|Ma(?:y|rch) \d+|[Ll]ast (?:night|summer|winter))\b"
 )
 # A capital or a quotation in mid-sentence. After a comma or a greeting it is usually the listener's name.
-_NAME = re.compile(r"\b([A-Za-z]*[a-z]) [\"“A-Z][A-Za-z]{2}")
+_NAME = re.compile(r"\b([A-Za-z]{0,30}[a-z]) [\"“A-Z][A-Za-z]{2}")
 
 
 def new_timeline(gap_seconds: float) -> Timeline:
@@ -36,5 +36,5 @@ def describe(turn: Turn) -> tuple[float, float, float]:
         asked += (end.end() - start) * (end[0] in "?？")
         start = end.end()
     dated = not _TIME_WORDS.isdisjoint(_LETTERS.findall(text.lower())) or bool(_DATE.search(text))
-    naming = any(found[1].lower() not in INTERJECTIONS for found in _NAME.finditer(text))
+    naming = any(found[1].lower() not in INTERJECTIONS for found in _NAME.finditer(turn.text))
     return asked / len(text), dated, naming

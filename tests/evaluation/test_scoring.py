@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from memstream.evaluation.listwise import Example, fit_without_each_fold
+from memstream.evaluation.listwise import Example, fit, fit_without_each_fold
 from memstream.evaluation.report import estimate
 from memstream.evaluation.scoring import evidence_recall, score_answer
 from memstream.readers.benchmarks import Question
@@ -43,7 +43,8 @@ def test_a_fold_has_no_say_in_its_own_weights():
         for fold, name in enumerate("ab")
         for _ in range(20)
     ]
-    without = fit_without_each_fold(examples, ["a", "b"])
+    without = fit_without_each_fold(examples, {"a": -np.inf, "b": -np.inf})
     assert without[0]["a"] == without[1]["b"] == 0
     assert without[0]["b"] == pytest.approx(without[1]["a"])
     assert without[0]["b"] > 1
+    assert fit(examples, {"a": 9.0, "b": 0.0}) == {"a": 9.0, "b": pytest.approx(without[0]["b"], abs=0.01)}

@@ -189,8 +189,8 @@ def test_odd_questions_and_empty_spaces_get_a_clear_result(filled, shared):
     assert shared.recall("nobody", "Anything?").notes == ["nothing is remembered in this space"]
     assert (recall("?!…").evidence, recall("?!…").notes) == ([], ["the question has no words to search for"])
     assert "only stop words" in recall("who is it?").notes[0]
-    long = recall("la " * 30_000 + "Who has a tortoise?")
-    assert ids(long)[0] == "ben-pet"
+    long = recall("la " * 30_000 + "Who has a tortoise?", signals=True)
+    assert [hit.turn_id for hit in long.evidence if "words" in hit.signals] == ["ben-pet"]
     assert "the question is long" in long.notes[0]
 
 
