@@ -4,10 +4,8 @@ python examples/hotpot_stream.py examples/hotpot_sample.json
 """
 
 import argparse
-from itertools import islice
+import json
 from pathlib import Path
-
-import ijson
 
 from memstream import Memory, Settings
 
@@ -15,8 +13,8 @@ SPACE = "hotpot-example"
 
 
 def main(file: Path, limit: int) -> None:
-    with Memory.from_settings(Settings.load()) as memory, file.open("rb") as stream:
-        for item in islice(ijson.items(stream, "item"), limit):  # one at a time: the file may be large
+    with Memory.from_settings(Settings.load()) as memory:
+        for item in json.loads(file.read_bytes())[:limit]:
             # A title serves as the id, so a paragraph that comes again is not stored again.
             documents = [
                 {"kind": "document", "id": title, "title": title, "text": "".join(sentences)}

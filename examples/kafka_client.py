@@ -28,10 +28,14 @@ def checked(schema: str, event: dict[str, Any]) -> dict[str, Any]:
 async def create_reply_topic(servers: str, name: str) -> None:
     """One for each service. Replies hold remembered text, so they are kept only briefly."""
     brief = {"retention.ms": "600000", "segment.ms": "60000"}
-    async with AIOKafkaAdminClient(bootstrap_servers=servers) as admin:
+    admin = AIOKafkaAdminClient(bootstrap_servers=servers)
+    await admin.start()
+    try:
         await admin.create_topics([NewTopic(name, 1, 1, topic_configs=brief)])
         while name not in await admin.list_topics():
             await asyncio.sleep(0.1)
+    finally:
+        await admin.close()
 
 
 async def write(producer: AIOKafkaProducer, prefix: str) -> dict[str, Any]:

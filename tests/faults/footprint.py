@@ -1,0 +1,71 @@
+"""Each role's memory as turns grow tenfold, and its CPU time a turn: `python -m tests.faults.footprint`."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import psutil
+import psycopg
+
+from memstream import Memory
+from memstream.evaluation.speed.workload import conversations, spliced
+from tests.support.rig import Rig, servers
+
+SPACES, AT_ONCE = 50, 20
+FULL_CACHE = {"cache_bytes": 4 * 2**20}  # the first thousand turns fill it
+
+
+def family(process):
+    parent = psutil.Process(process.pid)
+    return [parent, *parent.children(recursive=True)]
+
+
+def usage(processes):
+    """Resident MB of the process itself, and CPU seconds with its children's."""
+    return {
+        name: (family(one)[0].memory_info().rss / 1e6, sum(sum(p.cpu_times()[:4]) for p in family(one)))
+        for name, one in processes.items()
+    }
+
+
+def feed(memory, turns):
+    for start in range(0, len(turns), SPACES * AT_ONCE):
+        for number in range(SPACES):
+            first = start + number * AT_ONCE
+            memory.add(f"s{number}", turns[first : first + AT_ONCE])
+        for number in range(SPACES):
+            memory.flush(f"s{number}")
+            assert memory.recall(f"s{number}", turns[start].text).evidence
+
+
+def main(locomo):
+    turns = list(spliced(conversations(locomo, 600, 1), 10_000))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        servers(Path(folder)) as (broker, postgres),
+        Rig(
+            broker, postgres, Path(folder), recall=FULL_CACHE, sweep_seconds=5, kafka={"session_timeout": 30}
+        ) as rig,
+    ):
+        processes = {role: rig.add(role) for role in ("salience", "episodes", "consolidation", "master")}
+        processes |= {"Kafka": broker, "PostgreSQL": postgres, "Milvus Lite": rig.milvus}
+        rig.wait_until_ready()
+        with Memory.connect(**rig.settings) as memory:
+            feed(memory, turns[:1000])
+            before = usage(processes)
+            feed(memory, turns[1000:])
+            after = usage(processes)
+        with psycopg.connect(rig.settings["database_url"]) as connection:
+            (size,) = connection.execute("SELECT pg_database_size(current_database())").fetchone()
+    print("| process | MB at 1,000 turns | MB at 10,000 | ratio | CPU ms a turn |\n|---|---|---|---|---|")
+    for name, (memory_then, cpu_then) in before.items():
+        memory_now, cpu_now = after[name]
+        ratio, cost = memory_now / memory_then, (cpu_now - cpu_then) / 9
+        print(f"| {name} | {memory_then:.0f} | {memory_now:.0f} | {ratio:.2f} | {cost:.1f} |")
+    print(f"PostgreSQL holds {size / len(turns) / 1000:.1f} kB a turn.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m tests.faults.footprint", description=__doc__)
+    parser.add_argument("--locomo", type=Path, help="take turns from a LoCoMo file; unset, made-up ones")
+    main(parser.parse_args().locomo)
