@@ -34,7 +34,7 @@ _DEPTH = 150
 _K = {"locomo": 10, "hotpotqa": 5}
 # Left free, the fit trusts a turn's neighbours and its kind more than its own match. That suits long chats
 # between friends, and fails the small spaces and plain questions in tests/agents/recall.
-_FLOORS = {"meaning": 0.8, "words": 0.5, "entities": 0.0, "scene": 0.0, "block": 0.0, "hop_named": 4.0}
+_FLOORS = {"meaning": 0.8, "words": 0.5, "scene": 0.0, "block": 0.0, "hop_named": 4.0}
 
 Weights = Mapping[str, float]
 
@@ -91,7 +91,7 @@ class Fitting:
         scores = np.array([sum(hit.later.values()) for hit in hits], float)
         scores += sum(first[name] * values for name, values in _first_signals(hits).items())
         logits = self._reranker.score([reranking.pair(asked.question.text, hit) for hit in hits], Trace())
-        signals = {"first_search": scores} | reranking.signals(hits, logits)
+        signals = {"first_search": scores} | reranking.signals(logits)
         order = np.argsort(-sum(THOROUGH[name] * values for name, values in signals.items()))
         hits = [hits[place] for place in order]
         signals = {name: values[order] for name, values in signals.items()} | hops.signals(hits, found.terms)

@@ -58,8 +58,7 @@ def signals(hits: Sequence[Hit], asked: frozenset[str]) -> dict[str, Scores]:
         "hop_named": named.max(axis=0),
         "hop_naming": naming.max(axis=0),
         "hop_shared_name": sharing.max(axis=0) * ~documents,
-        "document_hop_shared_name": sharing.max(axis=0) * documents,
-        "document_hop_missing_words": _missing_words(hits, asked) * documents,
+        "hop_missing_words": _missing_words(hits, asked) * documents,
     }
 
 

@@ -24,11 +24,9 @@ def pair(question: str, hit: Hit) -> tuple[str, str]:
     return question, f"{lead_in} {hit.passage}"
 
 
-def signals(hits: Sequence[Hit], logits: Scores) -> dict[str, Scores]:
+def signals(logits: Scores) -> dict[str, Scores]:
     """None is negative, so that a hit that was not read stays below those that were."""
-    above = np.nan_to_num(logits - np.nanmin(logits))
-    documents = np.array([hit.turn.kind == "document" for hit in hits], np.bool_)
-    return {"reranker": above, "document_reranker": above * documents}
+    return {"reranker": np.nan_to_num(logits - np.nanmin(logits))}
 
 
 def rerank(found: Found, shortlist: Sequence[Hit], query: Query, reranker: Reranker, trace: Trace) -> None:
@@ -40,7 +38,7 @@ def rerank(found: Found, shortlist: Sequence[Hit], query: Query, reranker: Reran
         return
     for hit in found.hits:
         hit.scale(THOROUGH["first_search"])
-    _add(shortlist, signals(shortlist, logits))
+    _add(shortlist, signals(logits))
     for hit, logit in zip(shortlist, logits.tolist(), strict=True):
         if not np.isnan(logit) and not query.small_talk:
             hit.relevance = (hit.relevance + relevance.of_logit(logit)) / 2
@@ -56,4 +54,4 @@ def follow_hops(found: Found, shortlist: Sequence[Hit]) -> None:
 def _add(hits: Sequence[Hit], measured: Mapping[str, Scores]) -> None:
     for name, values in measured.items():
         for hit, value in zip(hits, values.tolist(), strict=True):
-            hit.add(name.removeprefix("document_"), THOROUGH[name] * value)
+            hit.add(name, THOROUGH[name] * value)

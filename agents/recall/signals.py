@@ -147,11 +147,6 @@ class Measures:
     def _names(self) -> Signals:
         if self._frame.asks_name:
             yield "tells_name", self._naming
-        columns = {form: column for column, forms in enumerate(self._all.query.words) for form in forms}
-        names = [[columns[term] for term in terms(name) if term in columns] for name in self._frame.names]
-        if names := [name for name in names if name]:
-            held = self._all.word_strengths[:-1] > 0
-            yield "entities", np.mean([held[:, name].all(axis=1) for name in names], axis=0)
         titled = self._timeline.titled_in(self._all.query.text)
         if numbers := [number for title, found in titled.items() if stems(list(title)) for number in found]:
             yield "title", np.isin(self._turns, numbers)

@@ -23,7 +23,6 @@ FAST = {
     "said_about_then": 2.6,
     "happened_then": 0.78,
     "tells_name": 1.18,
-    "entities": 0.0,
     "title": 0.99,
     "document_meaning": 0.38,
     "document_words": 2.14,
@@ -32,10 +31,8 @@ FAST = {
 THOROUGH = {
     "first_search": 0.6,
     "reranker": 0.22,
-    "document_reranker": -0.06,
     "hop_named": 4.0,
-    "hop_naming": 0.1,
-    "hop_shared_name": 1.12,
-    "document_hop_shared_name": 0.93,
-    "document_hop_missing_words": 1.6,
+    "hop_naming": 0.77,
+    "hop_shared_name": 1.17,
+    "hop_missing_words": 1.42,
 }
