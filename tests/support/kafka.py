@@ -83,7 +83,7 @@ class KafkaBroker(Process):
     def acls(self, *arguments):
         """Runs Kafka's own `kafka-acls.sh`."""
         tool = ["org.apache.kafka.tools.AclCommand", "--bootstrap-server", self.bootstrap_servers]
-        subprocess.run([*_java(), *tool, *arguments], check=True, capture_output=True)
+        subprocess.run([*_java(), *tool, *arguments], check=True)
 
     def _write_certificates(self):
         authority = trustme.CA()

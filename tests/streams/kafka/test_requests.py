@@ -132,6 +132,6 @@ def test_an_ask_with_no_assistant_running_names_the_blocks_it_missed(kafka_broke
         memory.add("unread", [turn("I moved to Porto last week.", id="m1")])
         memory.flush("unread")
         memory.recall("unread", "Where did Ana move?", effort="thorough")  # loads the models
-        answer = memory.ask("unread", "Where did Ana move?", timeout=4)
+        answer = memory.ask("unread", "Which cities has Ana moved to?", timeout=4)
     assert answer.partial and answer.missing_blocks
     assert answer.evidence[0].turn_id == "m1"

@@ -53,8 +53,9 @@ def test_the_documented_acls_are_enough_and_keep_a_client_to_its_own_replies(kaf
         granted = [part for operation in operations for part in ("--operation", operation)]
         kafka_broker.acls("--add", "--allow-principal", f"User:{user}", *granted, *resources)
 
-    everything = ["--topic", prefix, "--group", prefix, "--resource-pattern-type", "prefixed"]
-    allow("worker", ["Create", "Read", "Write", "DescribeConfigs"], *everything)
+    prefixed = ["--resource-pattern-type", "prefixed"]
+    allow("worker", ["Create", "Read", "Write", "DescribeConfigs"], "--topic", prefix, *prefixed)
+    allow("worker", ["Read"], "--group", prefix, *prefixed)
     allow("shop", ["Write"], "--topic", f"{prefix}turns", "--topic", f"{prefix}queries")
     allow("shop", ["Create", "Read"], "--topic", f"{prefix}replies.shop")
     shop = sasl(kafka_broker, "shop", topic_prefix=prefix)
