@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
-from typing import IO, TextIO, Literal
+from typing import IO, Literal, TextIO
 
 from memstream.core.ids import digest
 from memstream.readers.entries import Problem
