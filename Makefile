@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/pip install -qq --disable-pip-version-check -c constraints.txt
 # A strict editable install links each file, which is what lets mypy and import-linter see one namespace.
 EDITABLE := --no-build-isolation --config-settings editable_mode=strict -e
 

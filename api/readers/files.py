@@ -1,13 +1,12 @@
 """Reads one file of any supported format as valid turns with stable ids."""
 
-import io
 import sqlite3
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, TextIO
 
 from pydantic import TypeAdapter
 
@@ -76,7 +75,7 @@ class FileReader:
         except (OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
             yield Problem(name, f"cannot be read: {getattr(error, 'strerror', None) or error}")
 
-    def _find(self, text: io.TextIOWrapper) -> Iterator[Found]:
+    def _find(self, text: TextIO) -> Iterator[Found]:
         head = text.read(_HEAD_CHARS).lstrip()
         text.seek(0)
         if not head:
