@@ -21,6 +21,13 @@ def encode(facets: Mapping[str, Sequence[str]]) -> str:
     )
 
 
+def rival(value: str, other: str) -> str:
+    """`value`, made to clash with all that `other` names, and so with all that `other` was a rival of."""
+    taken = {facet: [value] for facet in decode(other).named}
+    own = [part for part in value.split(";") if part.partition("=")[0] not in taken]
+    return ";".join([*own, encode(taken)]) if taken else value
+
+
 @dataclass(frozen=True, slots=True)
 class Value:
     named: Mapping[str, frozenset[str]]

@@ -2,7 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
+from memstream.agents.formation.ledger import contradicts
+from memstream.agents.formation.values import rival
 from memstream.agents.lifecycle.embedding import StepVectors
 from memstream.core.records import Fact, Operation
 from memstream.storage.index import VectorIndex
@@ -49,9 +52,11 @@ def applied(fact: Fact, operation: Operation, target: Fact | None) -> Fact:
     if target is None or operation == "ADD":
         return fact
     moved = replace(fact, slot=target.slot, attribute=target.attribute or fact.attribute)
-    if operation == "UPDATE":
+    if operation == "UPDATE" and contradicts(moved, target):
         return moved
-    return replace(moved, value=target.value, negated=target.negated != (operation == "DELETE"))
+    if operation == "UPDATE" and not (fact.negated or target.negated):
+        return replace(moved, value=rival(fact.value, target.value))  # the rules alone see no clash
+    return replace(moved, value=target.value, negated=target.negated != (operation != "NONE"))
 
 
 def under_steering(session: Session, vectors: StepVectors, facts: Sequence[Fact]) -> list[Fact]:
@@ -78,5 +83,7 @@ def lineage_of(facts: Collection[Fact]) -> tuple[str, ...]:
 
 
 def still_stored(session: Session, facts: Collection[Fact]) -> bool:
+    """Whether a model saw them as they are: none was erased, corrected or retracted while it worked."""
     stored = session.facts.get(fact.id for fact in facts)
-    return all(fact.id in stored and stored[fact.id].text == fact.text for fact in facts)
+    standing = attrgetter("text", "steered_at", "superseded_by")
+    return all(fact.id in stored and standing(stored[fact.id]) == standing(fact) for fact in facts)

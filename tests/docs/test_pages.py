@@ -58,9 +58,9 @@ def test_commands_flags_and_variables_are_real(name, promises):
 def test_every_setting_is_in_the_reference():
     def names(model, prefix=""):
         for name, field in model.model_fields.items():
-            if not isinstance(field.default, BaseModel):
+            if prefix or not isinstance(field.default, BaseModel):
                 yield prefix + name
-            elif not prefix:
+            else:
                 yield from names(type(field.default), f"{name}.")
 
     listed = re.findall(r"^\| `([\w.]+)` \|", PAGES["configuration.md"].read_text(), re.M)

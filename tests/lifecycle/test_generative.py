@@ -139,6 +139,7 @@ ATTIC, CELLAR = "My team meets in the attic room.", "My team meets in the cellar
     [
         ("ADD", CELLAR, ["current", "current"]),
         ("UPDATE", CELLAR, ["superseded", "current"]),
+        ("UPDATE", "My team does not meet in the attic room any more.", ["superseded", "current"]),
         ("DELETE", "My team gave up the attic room.", ["superseded", "current"]),
         ("NONE", "My team holds meetings in the attic room.", ["current", "repeated"]),
     ],
@@ -150,6 +151,13 @@ def test_each_edit_takes_effect_and_is_logged_with_its_reason(memory, endpoint, 
     assert [status for _, status in facts(memory)] == standing
     edits = memory.history("ana", memory.memories("ana").items[1].id).edits
     assert (operation, "the room changed") in [(logged.operation, logged.reason) for logged in edits]
+
+
+def test_each_update_replaces_the_last_even_with_a_return_to_the_first(memory, endpoint):
+    endpoint.script = by_shape(GuidedEdits=edit("UPDATE"))
+    for month, text in enumerate([ATTIC, CELLAR, "My team meets in the garden room.", ATTIC], 1):
+        tell(memory, turn(text, said_at=f"2025-0{month}-01T09:00:00+00:00"))
+    assert [status for _, status in facts(memory)] == ["superseded"] * 3 + ["current"]
 
 
 def test_a_late_arrival_does_not_update_a_newer_fact(memory, endpoint):
@@ -183,6 +191,19 @@ def test_self_evolution_repairs_what_extraction_missed(memory, endpoint, action,
     counters = memory.status("ana").counters
     assert [counters.get(f"probes{name}", 0) for name in ("", "_passed_before", "_passed_after")] == [1, 0, 1]
     assert [episode.state for episode in memory.memories("ana", "episode").items] == ["committed"]
+
+
+def test_a_repair_under_way_does_not_undo_a_retraction(memory, endpoint):
+    script = probing("INSERT", stated("Ana's pet is called Clover."))
+
+    def retract_then_repair(request):
+        if (fact := memory.memories("ana").items[0]).status == "current":
+            memory.retract("ana", fact.id)
+        return script["Repairs"]
+
+    endpoint.script = by_shape(Extraction=RABBIT, **script | {"Repairs": retract_then_repair})
+    tell(memory, turn("I adopted a rabbit called Clover."))
+    assert facts(memory) == [("Ana adopted a rabbit.", "retracted")]
 
 
 def test_a_retried_repair_does_not_undo_a_retraction(open_with, endpoint):

@@ -109,7 +109,7 @@ def test_a_second_hop_reaches_a_document_that_shares_nothing_with_the_question(f
     recall = filled(
         [
             document("The Salt Orchard", "The Salt Orchard is a novel by Ilse Varnhagen."),
-            document("Ilse Varnhagen", "Ilse Varnhagen (1931, Ghent) kept bees and painted."),
+            document("Ilse Varnhagen", "Ilse Varnhagen (1931, Ghent) is a Belgian writer."),
             *others,
         ]
     )
