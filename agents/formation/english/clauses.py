@@ -6,7 +6,7 @@ Questions, conditions, make-believe and other people's words are left out.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from memstream.agents.formation.english import framing
 from memstream.agents.formation.english.sentences import sentences
@@ -20,6 +20,7 @@ from memstream.agents.formation.english.words import (
     word_set,
 )
 
+_MOST_JOINTS = 24  # each costs a pass over its sentence, and a rule of dashes has hundreds
 _JOINT = re.compile(
     r"(?: ?(?:[;—–]|--|\.\.\.|: | - |[()])|,| (?=(?:and|but|so|because|although|though|since|now|then|plus"
     r"|as) )| (?=I (?:am|have|just|live|work)\b)) ?"
@@ -124,7 +125,7 @@ def _sincere(pieces: list[_Piece], ends_in_question: bool) -> Iterator[_Piece]:
 
 def _pieces(sentence: str, assume_speaker: bool) -> list[_Piece]:
     """Cuts at each joint that a new clause follows."""
-    joints = list(_JOINT.finditer(sentence))
+    joints = list(islice(_JOINT.finditer(sentence), _MOST_JOINTS))
     ends = [*(joint.start() for joint in joints), len(sentence)]
     pieces = [_Piece(sentence[: ends[0]])]
     for joint, end in zip(joints, ends[1:], strict=True):
