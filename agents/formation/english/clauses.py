@@ -20,7 +20,8 @@ from memstream.agents.formation.english.words import (
     word_set,
 )
 
-_MOST_JOINTS = 24  # each costs a pass over its sentence, and a rule of dashes has hundreds
+_RULED_OFF = re.compile(r"[-=_—–]{4,}")
+_MOST_JOINTS = 24  # each costs a pass over its sentence
 _JOINT = re.compile(
     r"(?: ?(?:[;—–]|--|\.\.\.|: | - |[()])|,| (?=(?:and|but|so|because|although|though|since|now|then|plus"
     r"|as) )| (?=I (?:am|have|just|live|work)\b)) ?"
@@ -86,7 +87,7 @@ class _Piece:
 
 def asserted(text: str) -> Iterator[Clause]:
     about_others = False
-    for sentence, following in pairwise([*sentences(text), ""]):
+    for sentence, following in pairwise([*sentences(_RULED_OFF.sub("\n", text)), ""]):
         if framing.TAKES_IT_BACK.match(following) or framing.TAKEN_BACK.search(sentence):
             continue
         frame = framing.MAKE_BELIEVE.search(sentence)

@@ -456,3 +456,8 @@ def test_leaving_and_starting_in_one_turn_ends_only_the_old_job():
         facts = current("I work at Quillfern.", turn)
         assert "Ana started at Brightmoor." in facts
         assert "Ana works at Quillfern." not in facts
+
+
+def test_a_rule_of_dashes_hides_no_statement_beside_it():
+    turn = f"I moved to Porto {'-' * 5000}\nI like jazz."
+    assert current("I live in Turku.", turn)[-2:] == ["Ana moved to Porto.", "Ana likes jazz."]
