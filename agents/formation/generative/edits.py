@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from memstream.agents.formation.generative.listing import (
     at_most,
+    bounded,
     fact_line,
     list_facts,
     numbered,
@@ -40,12 +41,12 @@ When unsure, ADD."""
 
 
 class Guidance(BaseModel):
-    guidance: str
+    guidance: str = bounded(400)
 
 
 class ProposedEdit(BaseModel):
     new: int
-    reason: str
+    reason: str = bounded(120)
     operation: Operation
     stored: int | None = None
 
@@ -57,7 +58,7 @@ class Edits(BaseModel):
 class GuidedEdits(BaseModel):
     """The guidance comes first, so that the edits are written in its light."""
 
-    guidance: str
+    guidance: str = bounded(400)
     edits: list[ProposedEdit] = at_most(BATCH)
 
 

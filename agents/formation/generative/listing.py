@@ -39,6 +39,11 @@ def at_most(count: int) -> Any:
     return Field(json_schema_extra={"maxItems": count})
 
 
+def bounded(characters: int) -> Any:
+    """Bounds a text likewise. A small model can repeat itself until the whole reply is cut short."""
+    return Field(json_schema_extra={"maxLength": characters})
+
+
 def numbered(items: Sequence[Item], numbers: Iterable[int | None]) -> list[Item]:
     """The items that `numbers` name, in their own order. A number that names nothing is ignored."""
     return [items[number - 1] for number in sorted({n for n in numbers if n and 1 <= n <= len(items)})]

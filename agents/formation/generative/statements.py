@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from memstream.agents.formation import claims, dates
 from memstream.agents.formation.english.periods import describe
-from memstream.agents.formation.generative.listing import asks, numbered, one_line
+from memstream.agents.formation.generative.listing import asks, bounded, numbered, one_line
 from memstream.core.ids import digest
 from memstream.core.records import Anchors, Fact, FactOrigin, Turn
 from memstream.core.time import Interval
@@ -21,14 +21,14 @@ _THE_SPEAKER = {"", "i", "me", "we", "user", "the user", "speaker", "the speaker
 
 
 class When(BaseModel):
-    words: str
-    english: str
+    words: str = bounded(80)
+    english: str = bounded(80)
 
 
 class Statement(BaseModel):
     turns: list[int] = Field(json_schema_extra={"maxItems": 3})
-    subject: str
-    text: str
+    subject: str = bounded(80)
+    text: str = bounded(400)
     when: When | None = None
     kind: Literal["fact", "foresight"] = Field(default_factory=lambda: "fact")  # type: ignore[assignment]
 
