@@ -109,7 +109,10 @@ class Answerer:
             clues = merging.recalled(session, plan.found.evidence)
             clues, invented = merging.with_quotes(session, clues, quotes, inquiry, zone)
             clues = merging.as_they_stand(session, clues, inquiry.as_of, current=plan.question.of_the_present)
-            return merging.best_first(merging.with_lead_ins(session, clues, inquiry, zone)), invented
+            clues = merging.with_lead_ins(session, clues, inquiry, zone)
+        # Where the small reader takes several turns at once, a new order only unsettles it.
+        in_recalls_order = isinstance(self._model, Reader) and plan.question.kind != "list"
+        return clues if in_recalls_order else merging.best_first(clues), invented
 
     def _draft(
         self, plan: Plan, clues: Sequence[Clue], hints: Sequence[str], trace: Trace

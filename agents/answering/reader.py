@@ -93,7 +93,7 @@ def _phrase(question: Question, shown: Sequence[Clue], complete: Complete) -> Dr
     related = not question.terms.isdisjoint(support.words_of(source))
     if done.refusal > (_REFUSAL_LIMIT if related else _REFUSAL_LIMIT_UNRELATED):
         return None
-    if not done.text or not support.is_of_its_people(question, source):
+    if done.text.lower() in ("", _REFUSAL) or not support.is_of_its_people(question, source):
         return None
     if source.turn.kind == "turn":
         return Draft(when.resolved(done.text, source), [source])
@@ -124,7 +124,7 @@ def _items(question: Question, clues: Sequence[Clue], complete: Complete) -> Dra
     replies = complete([_OPEN.format(_record(question, [clue]), question.text) for clue in clues], 24)
     chances = [math.exp(reply.logprob) * (1 - reply.refusal) for reply in replies]
     speakers = " ".join(f"{clue.turn.who} {clue.lead_in.partition(':')[0]}" for clue in clues)
-    told, items = {*question.terms, *terms(speakers)}, list[int]()
+    told, items = {*question.terms, *terms(speakers), *terms(_REFUSAL)}, list[int]()
     for place in sorted(range(len(clues)), key=lambda place: -chances[place]):
         words = set(terms(replies[place].text))
         likely = chances[place] >= _LEAST_ITEM_CHANCE if items else replies[place].refusal <= _REFUSAL_LIMIT

@@ -57,6 +57,8 @@ def ground(
     """None unless real turns of a user's, with what is `known` already, bear the statement out."""
     cited = sources(statement.turns, shown)
     text = one_line(statement.text)
+    if text.endswith(("?", "!")) and any(text in one_line(turn.text) for turn in shown):
+        return None  # small models copy out greetings and questions as facts
     if not cited or not (subject := _subject(statement.subject, cited, shown)):
         return None
     said = " ".join(turn.text for turn in cited)

@@ -28,6 +28,12 @@ def test_the_default_preset_has_no_generative_formation():
     assert GenerativeFormation.from_models(Models(settings), settings.formation) is None
 
 
+def test_a_greeting_that_is_copied_out_is_no_fact(form):
+    turns = said("Ana: Bye Bo! Take care!", "Ana: I work at Zing!")
+    draft = form(turns, stated("Bye Bo! Take care!", [1]), stated("Ana works at Zing!", [2]))
+    assert ([fact.text for fact in draft.facts], draft.dropped) == (["Ana works at Zing!"], 1)
+
+
 def test_one_call_gives_facts_with_their_sources_and_anchors(form, endpoint):
     turns = said("Bo: Where do you work now?", "Ana: I work at Quillfern, in Porto.")
     draft = form(
