@@ -95,8 +95,9 @@ def test_a_query_with_nowhere_to_reply_is_a_dead_letter(cluster):
 
 
 def test_the_largest_turns_travel_and_a_larger_one_is_refused_before_it_is_sent(cluster, client):
-    turns = [turn(f"{n} " + "-" * 499_000, id=f"m{n}") for n in range(3)]
-    found = client.turns("large", ["m0", "m1", "m2"], after=client.add("large", turns))
+    turns = [turn(f"{n} " + "x" * 499_000, id=f"m{n}") for n in range(3)]
+    client.wait(client.add("large", turns), space="large")
+    found = client.turns("large", ["m0", "m1", "m2"])
     assert sorted(one.text for one in found) == [one["text"] for one in turns]
     with pytest.raises(LimitExceeded, match="500,000"):
         client.add("large", [turn("-" * 500_001)])
