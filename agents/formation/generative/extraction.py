@@ -55,7 +55,7 @@ _NARRATED_WINDOWS = 3
 
 
 class Extraction(BaseModel):
-    narrative: str = bounded(400)  # first, so that the model is in the third person when it reaches the facts
+    narrative: str = bounded(400)
     facts: list[Statement] = at_most(_MAX_FACTS)
     locations: list[str] = Field(default_factory=list, json_schema_extra={"maxItems": 6})
     entities: list[str] = Field(default_factory=list, json_schema_extra={"maxItems": 8})

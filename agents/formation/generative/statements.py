@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from memstream.agents.formation import claims, dates
 from memstream.agents.formation.english.periods import describe
-from memstream.agents.formation.generative.listing import asks, bounded, numbered, one_line
+from memstream.agents.formation.generative.listing import asks, at_most, bounded, numbered, one_line
 from memstream.core.ids import digest
 from memstream.core.records import Anchors, Fact, FactOrigin, Turn
 from memstream.core.time import Interval
@@ -26,7 +26,7 @@ class When(BaseModel):
 
 
 class Statement(BaseModel):
-    turns: list[int] = Field(json_schema_extra={"maxItems": 3})
+    turns: list[int] = at_most(3)
     subject: str = bounded(80)
     text: str = bounded(400)
     when: When | None = None
