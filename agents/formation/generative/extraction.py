@@ -30,6 +30,9 @@ facts: what the speakers reveal about themselves and the people in their lives, 
 - kind: foresight for a plan or a temporary state, otherwise fact.
 locations, entities: the places, and the other names. topics: up to three."""
 
+# After the turns, where a small model heeds it. Without it, such a model copies each turn out as a fact.
+_REMINDER = "Write the facts in your own words, in the third person. Start each with a name."
+
 _EXAMPLE = """\
 <conversation>
 (Monday 2020-02-03)
@@ -65,9 +68,9 @@ class Extraction(BaseModel):
 def extract(model: LanguageModel, shown: Sequence[Turn]) -> Extraction:
     messages: list[Message] = [
         {"role": "system", "content": _INSTRUCTIONS},
-        {"role": "user", "content": _EXAMPLE},
+        {"role": "user", "content": f"{_EXAMPLE}\n{_REMINDER}"},
         {"role": "assistant", "content": _EXAMPLE_REPLY},
-        {"role": "user", "content": list_turns(shown)},
+        {"role": "user", "content": f"{list_turns(shown)}\n{_REMINDER}"},
     ]
     read = sum(estimate_tokens(turn.text) for turn in shown)
     return model.structured(messages, Extraction, max_tokens=_REPLY_TOKENS + min(3 * read, 1400))
