@@ -43,18 +43,29 @@ _QWEN3_4B: dict[str, Any] = {
 
 
 def on_cpu(sizes: Sequence[int], rounds: int, clock: Callable[[], float] = time.perf_counter) -> Figures:
-    """One block from its file, which the operating system has in its page cache."""
+    """One block from its file, which the operating system has in its page cache.
+
+    "unpacked" is the same read before the engine's first lull, in which it packs its weights.
+    """
     model, rows = transformers.AutoModelForCausalLM.from_pretrained(_CPU_MODEL, dtype=torch.float32), []
     with engine_for(model, memory=0) as engine:
-        for size in sizes:
-            reads = [random_read(f"block{size}", size)]
+
+        def from_disk(reads: list[Read]) -> list[float]:
+            return [_seconds(partial(_read, engine, reads, "disk"), clock) for _ in range(5)]
+
+        blocks, unpacked = {size: [random_read(f"block{size}", size)] for size in sizes}, {}
+        for size, reads in blocks.items():
             _read(engine, reads)
             engine.tiers.settle()
+            unpacked[size] = from_disk(reads)
+        while engine.runner.pack():  # or the engine would do it beside a cold pass, and slow that down
+            pass
+        for size, reads in blocks.items():
             cold, cached = [], []
             for _ in range(rounds):
                 cold.append(_seconds(partial(_plain, model, reads), clock))
-                cached += [_seconds(partial(_read, engine, reads, "disk"), clock) for _ in range(5)]
-            rows.append({"tokens": size, **_ratios(cold=cold, disk=cached)})
+                cached += from_disk(reads)
+            rows.append({"tokens": size, **_ratios(cold=cold, disk=cached, unpacked=unpacked[size])})
     return {
         "model": _CPU_MODEL,
         "device": str(model.device),

@@ -36,6 +36,9 @@ class Row:
 class Batch:
     rows: Sequence[Row]
     arrivals: Sequence[torch.cuda.Event] = ()  # for each layer, when its shared caches are on the device
+    # Made once, and used by every layer.
+    masks: dict[tuple[int, int, int | None], Tensor] = field(default_factory=dict)
+    scratch: Tensor | None = None
 
 
 def attend(
@@ -58,26 +61,41 @@ def attend(
     fresh = torch.cat((key, value)).split(lengths, dim=2)
     outputs = []
     for row, queries, states in zip(batch.rows, query.split(lengths, dim=2), fresh, strict=True):
-        keys, values = _extend(row, layer, states).split(1)
+        keys, values = _extend(row, layer, states, batch).split(1)
         if heads := row.heads.get(layer):
             row.attention.append(_weights(queries[0], keys[0], heads, row.watched, scale, sliding_window))
-        outputs.append(_attend(queries, keys, values, scale, sliding_window).transpose(1, 2))
+        outputs.append(_attend(queries, keys, values, scale, sliding_window, batch).transpose(1, 2))
     return torch.cat(outputs, dim=1), None
 
 
-def _extend(row: Row, layer: int, fresh: Tensor) -> Tensor:
+def _extend(row: Row, layer: int, fresh: Tensor, batch: Batch) -> Tensor:
     """Stores a step's keys and values, and gives all that the row can see."""
     own = row.own[layer, :, :, : row.filled + fresh.shape[2]]
     own[:, :, row.filled :] = fresh
-    visible = own if row.shared is None else torch.cat((row.shared[layer], own), dim=2)
-    return visible.to(fresh.dtype)
+    if row.shared is None:
+        return own.to(fresh.dtype)
+    if own.dtype == fresh.dtype:
+        return torch.cat((row.shared[layer], own), dim=2)
+    # Widened as it is joined, so that the block is copied once.
+    if batch.scratch is None:
+        longest = max(other.position + len(other.tokens) for other in batch.rows)
+        batch.scratch = fresh.new_empty((*own.shape[:2], longest, own.shape[3]))
+    block = row.shared.shape[3]
+    visible = batch.scratch[:, :, : block + own.shape[2]]
+    visible[:, :, :block], visible[:, :, block:] = row.shared[layer], own
+    return visible
 
 
-def _attend(queries: Tensor, keys: Tensor, values: Tensor, scale: float, window: int | None) -> Tensor:
+def _attend(
+    queries: Tensor, keys: Tensor, values: Tensor, scale: float, window: int | None, batch: Batch
+) -> Tensor:
     new, total = queries.shape[2], keys.shape[2]
-    # Only the symbolic mask reaches CUDA's flash kernel.
-    symbolic = queries.is_cuda and (window is None or total <= window)
-    mask = causal_lower_right(new, total) if symbolic else _visible(new, total, window, queries.device)
+    mask: Tensor | None
+    if queries.is_cuda and (window is None or total <= window):
+        mask = causal_lower_right(new, total)  # only the symbolic mask reaches CUDA's flash kernel
+    elif (mask := batch.masks.get((new, total, window))) is None:
+        visible = _visible(new, total, window, queries.device)
+        mask = batch.masks[new, total, window] = visible.to(queries.dtype).log()
     return scaled_dot_product_attention(queries, keys, values, mask, scale=scale, enable_gqa=True)
 
 

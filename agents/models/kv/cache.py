@@ -1,13 +1,17 @@
 """A block's keys and values, and their form on disk."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
+
+_DTYPES = {"I64": torch.int64, "U8": torch.uint8, "F16": torch.float16, "BF16": torch.bfloat16}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +39,26 @@ def save(cache: Cache, path: Path, fingerprint: str) -> None:
 def load(path: Path, fingerprint: str) -> Cache | None:
     """None if the file is missing or damaged, or was made by another model, tokenizer or dtype."""
     try:
-        found = load_file(path, backend="pread")  # a mapped file could change after it is checked
+        found = _tensors(path)
         if torch.equal(found["seal"], _seal(found["tokens"], found["states"], fingerprint)):
             return Cache(tuple(found["tokens"].tolist()), found["states"])
-    except (OSError, SafetensorError, LookupError, RuntimeError):
+    except (OSError, ValueError, TypeError, LookupError, RuntimeError):
         pass
     return None
+
+
+def _tensors(path: Path) -> dict[str, torch.Tensor]:
+    """Views of one copy of the file. A mapped file could change after it is checked.
+
+    NumPy asks for huge pages. With safetensors' own reader, page faults make this three times as slow.
+    """
+    raw = np.fromfile(path, np.uint8)
+    start = 8 + int.from_bytes(raw[:8], "little")
+    header, body = json.loads(raw[8:start].tobytes()), torch.from_numpy(raw[start:])
+    return {
+        name: body[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).view(entry["shape"])
+        for name, entry in ((name, header[name]) for name in ("tokens", "states", "seal"))
+    }
 
 
 def _seal(tokens: torch.Tensor, states: torch.Tensor, fingerprint: str) -> torch.Tensor:
@@ -49,6 +67,6 @@ def _seal(tokens: torch.Tensor, states: torch.Tensor, fingerprint: str) -> torch
     Hashing the states byte by byte would take longer than the read that they speed up. Summing each head
     as 64-bit words runs at memory speed, and still shows a flipped bit or a lost page.
     """
-    sums = states.flatten(3).view(torch.int64).sum(-1)
+    sums = states.flatten(3).view(torch.int64).numpy().sum(-1)
     parts = (fingerprint, states.dtype, tuple(states.shape), tokens.tolist(), sums.tolist())
     return torch.tensor(list(hashlib.sha256(repr(parts).encode()).digest()), dtype=torch.uint8)

@@ -19,6 +19,8 @@ from memstream.agents.models.kv.tiers import Tiers
 _CHUNK_TOKENS = {"cpu": 256, "mps": 1024, "cuda": 4096}
 # Cached tokens in one batch, which bounds the memory that reads hold outside the tiers.
 _BATCH_TOKENS = {"cpu": 8192, "mps": 24576, "cuda": 65536}
+# Packing takes seconds of CPU, so it waits for a lull that a command run for one question never has.
+_IDLE_SECONDS = 5.0
 
 
 class Engine:
@@ -54,8 +56,14 @@ class Engine:
         self.tiers.close()
 
     def _run(self) -> None:
-        with torch.no_grad():
-            while jobs := self._scheduler.next():
+        with torch.inference_mode():
+            unpacked = True
+            while True:
+                if unpacked and self._scheduler.stays_idle(_IDLE_SECONDS):
+                    while (unpacked := self.runner.pack()) and self._scheduler.stays_idle(0):
+                        pass
+                if not (jobs := self._scheduler.next()):
+                    return
                 self._step(jobs)
 
     def _step(self, jobs: list[Job]) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import logging
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
@@ -10,7 +11,10 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
+from memstream.agents.models.kv import packing
 from memstream.agents.models.kv.attention import Batch, Row, attend
+
+_log = logging.getLogger(__name__)
 
 AttentionInterface.register("memstream_ragged", attend)
 
@@ -38,6 +42,17 @@ class Runner:
         self._cache_dtype = torch.float16 if model.dtype == torch.float32 else model.dtype
         self._copies = torch.cuda.Stream(self.device) if self.device.type == "cuda" else None
         self.fingerprint = _fingerprint(model)
+        self._unpacked = packing.packable(model)
+
+    def pack(self) -> bool:
+        """Speeds one more layer up for short steps. False once none is left."""
+        try:
+            if self._unpacked:
+                packing.pack(self._unpacked.pop())
+        except (MemoryError, RuntimeError) as error:
+            _log.warning("the assistants' weights were not packed, so reads stay slower: %r", error)
+            self._unpacked.clear()
+        return bool(self._unpacked)
 
     def allocate(self, tokens: int) -> Tensor:
         shape = (self.layers, 2, self._kv_heads, tokens, self._width)

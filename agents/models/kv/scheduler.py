@@ -62,16 +62,24 @@ class Scheduler:
         """Every waiting read or else the oldest prefill. It blocks for work, and is empty once closed."""
         with self._changed:
             while not self._closed:
-                self._reads = [job for job in self._reads if not job.future.done()]
-                self._prefills = {key: job for key, job in self._prefills.items() if not job.future.done()}
-                if jobs := self._reads or list(self._prefills.values())[:1]:
-                    return list(jobs)
+                if jobs := self._waiting():
+                    return jobs
                 self._changed.wait()
             for job in self._reads:
                 job.finish(RuntimeError("the KV engine is closed"))
             return []
 
+    def stays_idle(self, seconds: float) -> bool:
+        """False as soon as there is work, or it is closed."""
+        with self._changed:
+            return not self._changed.wait_for(lambda: self._closed or self._waiting(), seconds)
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._changed.notify()
+
+    def _waiting(self) -> list[Job]:
+        self._reads = [job for job in self._reads if not job.future.done()]
+        self._prefills = {key: job for key, job in self._prefills.items() if not job.future.done()}
+        return list(self._reads) or list(self._prefills.values())[:1]

@@ -1,3 +1,4 @@
+import itertools
 import os
 import pickle
 import resource
@@ -7,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from memstream.agents.models.kv.cache import Cache, load, save
 from memstream.agents.models.kv.costs import Costs
 from memstream.agents.models.kv.folder import Key
 from tests.support.kv import NEAREST, agree, random_model, read_of, run, uncached_logits
@@ -16,8 +18,8 @@ def files(root):
     return sorted(path.name for path in root.rglob("*") if path.is_file())
 
 
-def flip(data, at):
-    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+def flip(data, at, bit=0):
+    return data[:at] + bytes([data[at] ^ 1 << bit]) + data[at + 1 :]
 
 
 DAMAGE = {
@@ -27,6 +29,9 @@ DAMAGE = {
     "a bit of the header": lambda data: flip(data, 20),
     "a bit of the tokens": lambda data: flip(data, 8 + int.from_bytes(data[:8], "little")),
     "a lost page": lambda data: data[:4096] + bytes(4096) + data[8192:],
+    "a header longer than the file": lambda data: b"\xff" * 8 + data[8:],
+    "a header that is no object": lambda data: (2).to_bytes(8, "little") + b"[]",
+    "a header nested too deep": lambda data: (10**5).to_bytes(8, "little") + b"[" * 10**5,
     "a pickle": lambda data: pickle.dumps({"states": torch.zeros(2)}),
 }
 
@@ -45,6 +50,19 @@ def test_damaged_cache_is_recomputed_and_replaced(start, damage):
     assert (result.tier, result.encoded) == ("miss", 67)
     assert torch.equal(result.logits, sound.logits)
     assert run(start(), read)[0].tier == "disk"
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_no_flipped_bit_changes_what_a_file_loads_as(tmp_path, dtype):
+    path, sound = tmp_path / "a.safetensors", Cache((5, 6, 7), torch.randn(1, 2, 1, 3, 4).to(dtype))
+    save(sound, path, "model")
+    data = path.read_bytes()
+    assert torch.equal(load(path, "model").states, sound.states)
+    for at, bit in itertools.product(range(len(data)), range(8)):
+        path.write_bytes(flip(data, at, bit))
+        if found := load(path, "model"):  # the header's padding means nothing
+            assert found.tokens == sound.tokens
+            assert torch.equal(found.states, sound.states)
 
 
 def test_cache_from_other_weights_of_the_same_shape_is_not_used(start):
