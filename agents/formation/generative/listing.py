@@ -18,6 +18,7 @@ from memstream.core.tokens import estimate_tokens
 
 Item = TypeVar("Item")
 
+QUESTION_MARKS = ("?", "？", "؟")
 _ASSISTANT_CHARS = 600  # enough of each end of a reply to make sense of the user's next turn
 
 
@@ -91,7 +92,7 @@ def worth_reading(turns: Sequence[Turn], min_salience: float) -> list[Turn]:
 
 
 def asks(turn: Turn) -> bool:
-    return any(mark in turn.text for mark in "?？؟")
+    return any(mark in turn.text for mark in QUESTION_MARKS)
 
 
 def _abridged(turn: Turn) -> Turn:

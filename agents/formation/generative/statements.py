@@ -1,5 +1,6 @@
 """A fact as a model states it, and the checks that it must pass to be stored."""
 
+import re
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal
@@ -8,7 +9,14 @@ from pydantic import BaseModel, Field
 
 from memstream.agents.formation import claims, dates
 from memstream.agents.formation.english.periods import describe
-from memstream.agents.formation.generative.listing import asks, at_most, bounded, numbered, one_line
+from memstream.agents.formation.generative.listing import (
+    QUESTION_MARKS,
+    asks,
+    at_most,
+    bounded,
+    numbered,
+    one_line,
+)
 from memstream.core.ids import digest
 from memstream.core.records import Anchors, Fact, FactOrigin, Turn
 from memstream.core.time import Interval
@@ -16,6 +24,8 @@ from memstream.storage.lexical_terms import terms, words
 
 # Not tuned. A faithful paraphrase keeps the names and nouns, and an invention keeps almost nothing.
 MIN_SUPPORT = 1 / 3
+_UNCITED_SUPPORT = 2 / 3  # not tuned. It takes more to believe a turn that the model did not name
+_GREETINGS = "hi|hey|hello|bye|thanks|thank you|congrats|congratulations|sorry|wow|oh|yes|yeah|yep|ok|okay"
 _UNDATED_FORESIGHT = timedelta(days=30)
 _THE_SPEAKER = {"", "i", "me", "we", "user", "the user", "speaker", "the speaker"}
 
@@ -57,14 +67,20 @@ def ground(
     """None unless real turns of a user's, with what is `known` already, bear the statement out."""
     cited = sources(statement.turns, shown)
     text = one_line(statement.text)
-    if text.endswith(("?", "!")) and any(text in one_line(turn.text) for turn in shown):
-        return None  # small models copy out greetings and questions as facts
-    if not cited or not (subject := _subject(statement.subject, cited, shown)):
-        return None
+    exclaimed = text.endswith("!") and any(text in one_line(turn.text) for turn in shown)
+    if not cited or exclaimed or text.endswith(QUESTION_MARKS):
+        return None  # small models copy out greetings, questions and probes as facts
+    subject = _subject(statement.subject, cited, shown)
+    names = " ".join({subject or "", *(turn.who for turn in shown)})
     said = " ".join(turn.text for turn in cited)
-    names = " ".join({subject, *(turn.who for turn in shown)})
-    if not coverage(text, said, names) or coverage(text, f"{said} {known}", names) < MIN_SUPPORT:
-        return None
+    if (
+        not subject
+        or not coverage(text, said, names)
+        or coverage(text, f"{said} {known}", names) < MIN_SUPPORT
+    ):
+        if not (meant := _turn_meant(statement, shown, names)):
+            return None
+        cited, subject = [meant], meant.who
     said_at = cited[-1].said_at
     named = _event_time(statement, cited)
     event_time = named or Interval.mentioned_at(said_at)
@@ -108,8 +124,25 @@ def _subject(stated: str, cited: Sequence[Turn], shown: Sequence[Turn]) -> str |
     participant = next((turn for turn in shown if turn.who.casefold() == name.casefold()), None)
     if participant is None:
         return name if mentions(" ".join(turn.indexed_text() for turn in shown), name) else None
-    present = any(turn.who == participant.who or mentions(turn.text, participant.who) for turn in cited)
+    present = any(turn.who == participant.who or _speaks_of(turn.text, participant.who) for turn in cited)
     return participant.who if present and participant.role == "user" else None
+
+
+def _speaks_of(text: str, name: str) -> bool:
+    """A name that only addresses its bearer, as in "Thanks, Bo! I swam", says nothing about them."""
+    address = rf"(?:^|[,.!?]|\b(?:{_GREETINGS})\b)\s?{re.escape(name)}(?=[,.!?]|$)"
+    return mentions(re.sub(address, " ", one_line(text), flags=re.IGNORECASE), name)
+
+
+def _turn_meant(statement: Statement, shown: Sequence[Turn], names: str) -> Turn | None:
+    """Small models lose count of the turns. The subject's own turn stands in, if it plainly says as much."""
+    if len(set(terms(statement.text)) - set(terms(names))) < 2:
+        return None
+    subject = one_line(statement.subject).casefold()
+    own = (turn for turn in shown if turn.role == "user" and turn.who.casefold() == subject)
+    support = [(coverage(statement.text, turn.text, names), turn) for turn in own]
+    share, turn = max(support, key=lambda pair: pair[0], default=(0, None))
+    return turn if share >= _UNCITED_SUPPORT else None
 
 
 def _event_time(statement: Statement, cited: Sequence[Turn]) -> Interval | None:

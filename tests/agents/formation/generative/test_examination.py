@@ -45,6 +45,12 @@ def test_a_lucky_guess_is_no_pass(examine):
     assert scores(examine([RABBIT])) == (1, 0, 0)
 
 
+@pytest.mark.parametrize("text", ["Ana adopted a rabbit.", "What is Ana's rabbit called?"])
+def test_a_stored_fact_or_the_probe_copied_out_is_no_repair(examine, text):
+    [made] = examine([RABBIT], Repairs=repair("INSERT", stated(text))).repairs
+    assert (made.action, made.fact) == ("SKIP", None)
+
+
 def test_a_date_passes_in_other_words(examine):
     asked = probe("yesterday", "When did Ana adopt a rabbit?")
     dated = replace(fact("Ana adopted a rabbit yesterday."), text=RABBIT.text)

@@ -69,6 +69,7 @@ def test_a_models_fact_shares_its_slot_with_the_extractive_one(form, formation):
         stated("Ana keeps bees.", [9]),
         stated("Ana restores clocks in Ghent."),
         stated("Ana."),
+        stated("Does Ana keep bees?"),
         stated(""),
         stated("Imke keeps bees.", subject="Imke"),
         stated("Ana is a beekeeper of great renown.", [2]),
@@ -80,6 +81,38 @@ def test_a_fact_that_no_users_turn_bears_out_is_dropped_and_counted(form, statem
     turns = said("Ana: I keep bees.", "assistant: You are a beekeeper of great renown.", "Bo: I sail a lot.")
     draft = form(turns, statement, stated("Bo sails a lot.", [3], "Bo"))
     assert ([fact.text for fact in draft.facts], draft.dropped) == (["Bo sails a lot."], 1)
+
+
+@pytest.mark.parametrize("opening", ["Yep, Bo.", "Hey Bo!", "Bo, guess what.", "Thanks Bo,", "Great. bo!"])
+def test_being_addressed_does_not_give_a_listener_the_speakers_fact(form, opening):
+    turns = said("Bo: I sail a lot.", f"Ana: {opening} I keep bees.")
+    draft = form(turns, stated("Bo keeps bees.", [2], "Bo"))
+    assert (draft.facts, draft.dropped) == ((), 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["Bo keeps bees.", "The one who keeps bees is Bo.", "Hey Bo! Bo keeps bees."]
+)
+def test_one_speaker_may_tell_of_another(form, text):
+    [fact] = form(said("Bo: I sail a lot.", f"Ana: {text}"), stated("Bo keeps bees.", [2], "Bo")).facts
+    assert (fact.subject, fact.turn_ids) == ("Bo", ("d0t2",))
+
+
+@pytest.mark.parametrize("cited", [1, 2])
+def test_a_miscounted_turn_gives_way_to_the_one_that_says_it(form, cited):
+    turns = said("Ana: I keep bees.", "Bo: I sail a lot.", "Ana: I sold my kayak yesterday.")
+    [fact] = form(turns, stated("Ana sold her kayak yesterday.", [cited])).facts
+    assert (fact.subject, fact.turn_ids) == ("Ana", ("d0t3",))
+    assert days(fact.event_time) == (date(2025, 3, 11),) * 2
+
+
+@pytest.mark.parametrize(
+    "text", ["Ana sails dinghies.", "Ana sold a red racing kayak abroad.", "Ana kayaks."]
+)
+def test_an_uncited_turn_must_be_the_subjects_own_and_say_most_of_it(form, text):
+    turns = said("Ana: I keep bees.", "Bo: I sail dinghies.", "Ana: I sold my kayak yesterday.")
+    draft = form(turns, stated(text, [1]))
+    assert (draft.facts, draft.dropped) == ((), 1)
 
 
 def test_a_short_answer_is_read_with_the_assistants_question(form):
