@@ -17,7 +17,7 @@ from memstream.agents.formation.generative.listing import (
     prompt,
     quoted,
 )
-from memstream.agents.formation.generative.statements import coverage, sources
+from memstream.agents.formation.generative.statements import coverage, sources, turn_meant
 from memstream.agents.models.language import LanguageModel, delimit
 from memstream.core.records import Fact, Turn
 
@@ -69,13 +69,16 @@ class Probe:
 
 
 def write(model: LanguageModel, shown: Sequence[Turn], earlier: Sequence[Fact]) -> list[Probe]:
-    """Only probes whose answer stands in the turns that they cite."""
+    """Only probes whose answer stands in the turns that they cite, or plainly meant to."""
     data = [list_facts("earlier_facts", earlier)] if earlier else []
     reply = model.structured(prompt(_WRITING, *data, list_turns(shown)), Probes, max_tokens=120 * MAX_PROBES)
     probes: dict[str, Probe] = {}
     for written in reply.probes[:MAX_PROBES]:
         cited, question = sources(written.turns, shown), one_line(written.question)
-        if coverage(written.answer, " ".join(turn.text for turn in cited), question) >= _MATCH:
+        if cited and coverage(written.answer, " ".join(turn.text for turn in cited), question) < _MATCH:
+            meant = turn_meant(written.answer, shown, question)
+            cited = [meant] if meant else []
+        if cited:
             probes.setdefault(question.casefold(), Probe(question, one_line(written.answer), tuple(cited)))
     return list(probes.values())
 

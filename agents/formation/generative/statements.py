@@ -61,6 +61,15 @@ def sources(numbers: Sequence[int], shown: Sequence[Turn]) -> list[Turn]:
     return [shown[index] for index in cited if index in own or (index + 1 in own and asks(shown[index]))]
 
 
+def turn_meant(text: str, shown: Sequence[Turn], ignoring: str) -> Turn | None:
+    """Small models lose count of the turns. A user's turn that plainly says as much may stand in."""
+    if len(set(terms(text)) - set(terms(ignoring))) < 2:
+        return None
+    support = [(coverage(text, turn.text, ignoring), turn) for turn in shown if turn.role == "user"]
+    share, turn = max(support, key=lambda pair: pair[0], default=(0, None))
+    return turn if share >= _UNCITED_SUPPORT else None
+
+
 def ground(
     statement: Statement, shown: Sequence[Turn], anchors: Anchors, origin: FactOrigin, known: str = ""
 ) -> Fact | None:
@@ -78,7 +87,8 @@ def ground(
         or not coverage(text, said, names)
         or coverage(text, f"{said} {known}", names) < MIN_SUPPORT
     ):
-        if not (meant := _turn_meant(statement, shown, names)):
+        own = [turn for turn in shown if turn.who.casefold() == one_line(statement.subject).casefold()]
+        if not (meant := turn_meant(text, own, names)):
             return None
         cited, subject = [meant], meant.who
     said_at = cited[-1].said_at
@@ -132,17 +142,6 @@ def _speaks_of(text: str, name: str) -> bool:
     """A name that only addresses its bearer, as in "Thanks, Bo! I swam", says nothing about them."""
     address = rf"(?:^|[,.!?]|\b(?:{_GREETINGS})\b)\s?{re.escape(name)}(?=[,.!?]|$)"
     return mentions(re.sub(address, " ", one_line(text), flags=re.IGNORECASE), name)
-
-
-def _turn_meant(statement: Statement, shown: Sequence[Turn], names: str) -> Turn | None:
-    """Small models lose count of the turns. The subject's own turn stands in, if it plainly says as much."""
-    if len(set(terms(statement.text)) - set(terms(names))) < 2:
-        return None
-    subject = one_line(statement.subject).casefold()
-    own = (turn for turn in shown if turn.role == "user" and turn.who.casefold() == subject)
-    support = [(coverage(statement.text, turn.text, names), turn) for turn in own]
-    share, turn = max(support, key=lambda pair: pair[0], default=(0, None))
-    return turn if share >= _UNCITED_SUPPORT else None
 
 
 def _event_time(statement: Statement, cited: Sequence[Turn]) -> Interval | None:

@@ -41,6 +41,12 @@ def test_a_memory_that_answers_is_left_alone_and_never_sees_the_turns(examine, e
     assert "I adopted" not in endpoint.requests[1].prompt
 
 
+def test_a_probe_that_miscounts_its_turn_is_still_asked(endpoint, formation):
+    turns = said("Ana: I keep bees.", "Ana: I adopted a rabbit called Clover Belle.")
+    endpoint.script = by_shape(Probes=probe("Clover Belle", turns=[1]), ProbeAnswers=answer("Clover Belle"))
+    assert scores(formation.examine(turns, [fact("Ana adopted a rabbit called Clover Belle.")])) == (1, 1, 1)
+
+
 def test_a_lucky_guess_is_no_pass(examine):
     assert scores(examine([RABBIT])) == (1, 0, 0)
 
