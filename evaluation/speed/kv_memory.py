@@ -4,6 +4,7 @@ import random
 import resource
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -19,6 +20,7 @@ _SPACE = "bench"
 _QUESTION = "What did Ana buy at the harbour?"
 _MULTIPLES = (1, 2, 5, 10)
 _TURNS_AT_ONCE = 40
+_LULL_SECONDS = 10  # long enough for the engine to pack its weights, so that their copy counts
 _PEOPLE = ("Ana", "Bram", "Chidi")
 _THINGS = ("a lamp", "two kites", "fresh bread", "an old map", "green paint", "a ticket", "some rope")
 _PLACES = ("harbour", "market", "station", "museum", "corner shop")
@@ -44,6 +46,8 @@ def peak_memory(ram_bytes: int | None) -> list[dict[str, Any]]:
                     unread = {block.id for block in session.blocks.all() if block.sealed} - read
                 for reading in [assistant.read(space, block_id, _QUESTION, 3600) for block_id in unread]:
                     read.add(reading.result().block_id)
+            if not rows:
+                time.sleep(_LULL_SECONDS)
             memory.ask(_SPACE, _QUESTION, effort="fast")
             rows.append({"times_the_ram_tier": multiple, "blocks": len(read), "peak_mib": _peak_mib()})
     return rows
