@@ -46,7 +46,7 @@ def peak_memory(ram_bytes: int | None) -> list[dict[str, Any]]:
                     unread = {block.id for block in session.blocks.all() if block.sealed} - read
                 for reading in [assistant.read(space, block_id, _QUESTION, 3600) for block_id in unread]:
                     read.add(reading.result().block_id)
-            if not rows:
+            if multiple == _MULTIPLES[0]:
                 time.sleep(_LULL_SECONDS)
             memory.ask(_SPACE, _QUESTION, effort="fast")
             rows.append({"times_the_ram_tier": multiple, "blocks": len(read), "peak_mib": _peak_mib()})
