@@ -16,6 +16,7 @@ from memstream.agents.formation.english.words import (
     AUXILIARIES,
     INTERJECTIONS,
     PREPOSITIONS,
+    QUESTION_MARKS,
     TIME_WORDS,
     word_set,
 )
@@ -95,7 +96,7 @@ def asserted(text: str) -> Iterator[Clause]:
         pieces = _pieces(
             framing.spelled_out(own_words.rstrip(" .!?…。！？,:")), assume_speaker=not about_others
         )
-        for piece in _sincere(pieces, own_words.rstrip("!. ").endswith(("?", "？", "؟"))):
+        for piece in _sincere(pieces, own_words.rstrip("!. ").endswith(QUESTION_MARKS)):
             yield Clause(f"{piece.text} {piece.fronted}".strip(), requested)
         if frame:
             return

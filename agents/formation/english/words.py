@@ -12,6 +12,7 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+QUESTION_MARKS = ("?", "？", "؟")
 DETERMINERS = word_set(
     "a an the my our your his her their its this that these those some any another each every"
 )

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
+from memstream.agents.formation.english.words import QUESTION_MARKS
 from memstream.agents.models.language import Message, delimit
 from memstream.core.records import Fact, Turn
 from memstream.core.time import Interval
@@ -18,7 +19,6 @@ from memstream.core.tokens import estimate_tokens
 
 Item = TypeVar("Item")
 
-QUESTION_MARKS = ("?", "？", "؟")
 _ASSISTANT_CHARS = 600  # enough of each end of a reply to make sense of the user's next turn
 
 

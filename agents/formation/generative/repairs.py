@@ -106,9 +106,11 @@ def _checked(
     reason = f"memory could not answer {quoted(probe.question)}"
     if target and _extends(fact, target):
         return Repair("MERGE", _merged(fact, target), target.id, reason)
-    for old in (old for old in known if repeats(fact, old)):
-        if 1 in (coverage(probe.answer, old.text, probe.question), coverage(fact.text, old.text)):
-            return Repair("SKIP", None, None, "memory already says it")
+    alike = (old.text for old in known if repeats(fact, old))
+    if any(
+        coverage(probe.answer, old, probe.question) == 1 or coverage(fact.text, old) == 1 for old in alike
+    ):
+        return Repair("SKIP", None, None, "memory already says it")
     return Repair("INSERT", fact, None, reason)
 
 

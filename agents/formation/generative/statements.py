@@ -9,14 +9,8 @@ from pydantic import BaseModel, Field
 
 from memstream.agents.formation import claims, dates
 from memstream.agents.formation.english.periods import describe
-from memstream.agents.formation.generative.listing import (
-    QUESTION_MARKS,
-    asks,
-    at_most,
-    bounded,
-    numbered,
-    one_line,
-)
+from memstream.agents.formation.english.words import QUESTION_MARKS
+from memstream.agents.formation.generative.listing import asks, at_most, bounded, numbered, one_line
 from memstream.core.ids import digest
 from memstream.core.records import Anchors, Fact, FactOrigin, Turn
 from memstream.core.time import Interval
@@ -79,18 +73,9 @@ def ground(
     exclaimed = text.endswith("!") and any(text in one_line(turn.text) for turn in shown)
     if not cited or exclaimed or text.endswith(QUESTION_MARKS):
         return None  # small models copy out greetings, questions and probes as facts
-    subject = _subject(statement.subject, cited, shown)
-    names = " ".join({subject or "", *(turn.who for turn in shown)})
-    said = " ".join(turn.text for turn in cited)
-    if (
-        not subject
-        or not coverage(text, said, names)
-        or coverage(text, f"{said} {known}", names) < MIN_SUPPORT
-    ):
-        own = [turn for turn in shown if turn.who.casefold() == one_line(statement.subject).casefold()]
-        if not (meant := turn_meant(text, own, names)):
-            return None
-        cited, subject = [meant], meant.who
+    if not (witnessed := _witnessed(statement, cited, shown, known)):
+        return None
+    subject, cited = witnessed
     said_at = cited[-1].said_at
     named = _event_time(statement, cited)
     event_time = named or Interval.mentioned_at(said_at)
@@ -119,6 +104,20 @@ def ground(
         anchors=_narrowed(anchors, text, subject),
         salience=max(turn.salience for turn in cited),
     )
+
+
+def _witnessed(
+    statement: Statement, cited: list[Turn], shown: Sequence[Turn], known: str
+) -> tuple[str, list[Turn]] | None:
+    """Its subject, and the turns that bear it out: those cited, or else one of the subject's own."""
+    text, subject = one_line(statement.text), _subject(statement.subject, cited, shown)
+    names = " ".join({subject or "", *(turn.who for turn in shown)})
+    said = " ".join(turn.text for turn in cited)
+    if subject and coverage(text, said, names) and coverage(text, f"{said} {known}", names) >= MIN_SUPPORT:
+        return subject, cited
+    own = [turn for turn in shown if turn.who.casefold() == one_line(statement.subject).casefold()]
+    meant = turn_meant(text, own, names)
+    return (meant.who, [meant]) if meant else None
 
 
 def _dated(text: str, when: Interval) -> str:
