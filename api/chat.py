@@ -85,7 +85,7 @@ async def chat_async(
     with refusing():
         turn = NewTurn(text=message, role="user", conversation=conversation, speaker=speaker)
     try:
-        earlier = to_turns(history)
+        earlier, _ = to_turns(history)
     except InvalidInput as error:
         raise type(error)(f"history: {error}") from None
     exchange = _Exchange(memory, space, tenant, earlier, turn, auto_save)

@@ -99,6 +99,8 @@ _EXTRA_MODULES = {
     "postgres": ("psycopg",),
     "server": ("fastapi", "mcp", "uvicorn"),
     "eval": ("matplotlib", "psutil"),
+    "langgraph": ("langgraph",),
+    "openai-agents": ("agents",),
 }
 
 

@@ -27,6 +27,7 @@ class NewTurn(BaseModel):
     said_at: Moment | None = None
     metadata: Metadata | None = None
     revision: int | None = Field(None, ge=0, le=2**53)
+    expires_at: Moment | None = Field(None, description="When it is erased, with all that was made from it.")
     is_fact: bool | None = Field(None, description="Keep the text as one fact, word for word.")
 
     @model_validator(mode="after")

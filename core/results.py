@@ -27,6 +27,13 @@ class Result(BaseModel):
     model_config = ConfigDict(frozen=True, from_attributes=True)
 
 
+class LeftOut(Result):
+    """Something that was given to `add`, and is not kept."""
+
+    item: int = Field(description="Its message's place among those given, from 1.")
+    reason: str
+
+
 class Receipt(Result):
     """Where a write stands in the log. Pass it as `after=` to read that write."""
 
@@ -39,6 +46,7 @@ class Receipt(Result):
         pattern="^[0-9a-f]{32}$",
         description="A hash of the tenant and the space, so that a wait need not name the space.",
     )
+    left_out: list[LeftOut] = Field([], description="Messages, parts and fields that were not kept.")
 
 
 class TurnInfo(Result):

@@ -71,15 +71,23 @@ class AsyncMemory:
         await self._link.close()
 
     async def add(
-        self, space: str, turns: Messages, *, timeout: float | None = None, tenant: str | None = None
+        self,
+        space: str,
+        turns: Messages,
+        *,
+        keep_tools: bool = False,
+        timeout: float | None = None,
+        tenant: str | None = None,
     ) -> Receipt:
         """Returns once the log holds the turns durably. If one is bad, none is sent.
 
         While the tenant's backlog is past its bound it waits for room, and at `timeout` raises `Overloaded`.
         """
         timeout = seconds(timeout, self.settings.write_timeout)
-        events, size = await asyncio.to_thread(lambda: self._link.turn_events(space, to_turns(turns), tenant))
-        return await self._link.publish(events, size, tenant, timeout)
+        kept, left_out = await asyncio.to_thread(to_turns, turns, keep_tools=keep_tools)
+        events, size = await asyncio.to_thread(self._link.turn_events, space, kept, tenant)
+        receipt = await self._link.publish(events, size, tenant, timeout)
+        return receipt.model_copy(update={"left_out": left_out})
 
     async def add_fact(
         self,

@@ -11,6 +11,7 @@ from memstream.core import limits
 from memstream.core.errors import InvalidInput, LimitExceeded
 from memstream.core.fields import refusing
 from memstream.core.inputs import NewTurn
+from memstream.core.results import LeftOut
 from memstream.readers import names
 
 Message = str | Mapping[str, Any] | BaseModel
@@ -31,13 +32,13 @@ _UNSPOKEN_ITEMS = {
 }
 
 
-def to_turns(items: Messages) -> list[NewTurn]:
+def to_turns(items: Messages, *, keep_tools: bool = False) -> tuple[list[NewTurn], list[LeftOut]]:
     """Leaves out what nobody said: system prompts, tool calls and their results."""
     if isinstance(items, Mapping) and isinstance(items.get("messages"), list):
         items = items["messages"]
     if isinstance(items, str | bytes | Mapping | BaseModel) or not isinstance(items, Iterable):
         items = [items]
-    turns = []
+    turns, left_out = [], []
     for position, item in enumerate(items, 1):
         if position > limits.MAX_BATCH_TURNS:
             raise LimitExceeded(f"over the limit of {limits.MAX_BATCH_TURNS:,} turns in one call: split it")
@@ -46,9 +47,11 @@ def to_turns(items: Messages) -> list[NewTurn]:
                 turns.append(item)
             elif (fields := fields_of(item)) is not None:
                 turns.append(turn_of(fields))
+            else:
+                left_out.append(LeftOut(item=position, reason="nobody said it"))
         except InvalidInput as error:
             raise type(error)(f"item {position}: {error}") from None
-    return turns
+    return turns, left_out
 
 
 def turn_of(fields: Mapping[str, Any]) -> NewTurn:

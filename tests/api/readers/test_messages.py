@@ -8,7 +8,7 @@ from tests.support import exports
 
 
 def texts(items):
-    return [turn.text for turn in to_turns(items)]
+    return [turn.text for turn in to_turns(items)[0]]
 
 
 @pytest.mark.parametrize("make", [exports.openai, exports.anthropic, exports.native])
@@ -40,7 +40,7 @@ def test_text_is_kept_verbatim():
 
 @pytest.mark.parametrize(("speaker", "role"), [("Assistant", "assistant"), ("AI", "assistant"), ("Ai", None)])
 def test_speaker_that_names_a_machine_implies_its_role(speaker, role):
-    assert to_turns({"speaker": speaker, "text": "hello"})[0].role == role
+    assert to_turns({"speaker": speaker, "text": "hello"})[0][0].role == role
 
 
 @pytest.mark.parametrize(
