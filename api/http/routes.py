@@ -1,14 +1,12 @@
 """One route for each method of `Memory`. Names travel in bodies, so none reaches a proxy's log."""
 
-from typing import Any
-
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from memstream import AsyncMemory
 from memstream.core import results
 from memstream.http import bodies
-from memstream.http.errors import RESPONSES, Forbidden
+from memstream.http.calls import arguments, memory_of
+from memstream.http.errors import RESPONSES
 from memstream.http.gate import PREFIX
 
 router = APIRouter(prefix=PREFIX, responses=RESPONSES, generate_unique_id_function=lambda route: route.name)
@@ -22,135 +20,123 @@ class TurnList(BaseModel):
     turns: list[results.TurnInfo]
 
 
-def _memory(request: Request) -> AsyncMemory:
-    memory: AsyncMemory = request.app.state.memory
-    return memory
-
-
-def _arguments(body: bodies.Body, request: Request) -> dict[str, Any]:
-    bound = request.state.tenant
-    if bound and body.tenant not in (None, bound):
-        raise Forbidden("this key belongs to another tenant: leave `tenant` out")
-    return {name: getattr(body, name) for name in body.model_fields_set} | {"tenant": bound or body.tenant}
-
-
 @router.post("/add")
 async def add(body: bodies.Add, request: Request) -> results.Receipt:
     """Returns once the log holds the turns durably. Give each an `id`, and a retry adds nothing."""
-    return await _memory(request).add(**_arguments(body, request))
+    return await memory_of(request).add(**arguments(body, request))
 
 
 @router.post("/add_fact")
 async def add_fact(body: bodies.AddFact, request: Request) -> results.FactInfo:
     """Keeps a text as one fact, word for word. Returns once recall can find it."""
-    return await _memory(request).add_fact(**_arguments(body, request))
+    return await memory_of(request).add_fact(**arguments(body, request))
 
 
 @router.post("/flush")
 async def flush(body: bodies.Flush, request: Request) -> Done:
     """Closes the space's open episodes and waits for their consolidation."""
-    await _memory(request).flush(**_arguments(body, request))
+    await memory_of(request).flush(**arguments(body, request))
     return Done()
 
 
 @router.post("/wait")
 async def wait(body: bodies.Wait, request: Request) -> results.Erasure | Done:
     """Waits until a write is searchable, or an erasure is done."""
-    arguments = _arguments(body, request)
-    return await _memory(request).wait(arguments.pop("receipt"), **arguments) or Done()
+    given = arguments(body, request)
+    return await memory_of(request).wait(given.pop("receipt"), **given) or Done()
 
 
 @router.post("/recall")
 async def recall(body: bodies.Recall, request: Request) -> results.Recollection:
     """The turns and facts that bear on a question, and a context ready for a prompt."""
-    return await _memory(request).recall(**_arguments(body, request))
+    return await memory_of(request).recall(**arguments(body, request))
 
 
 @router.post("/ask")
 async def ask(body: bodies.Ask, request: Request) -> results.Answer:
     """A short answer, with the evidence that supports it."""
-    return await _memory(request).ask(**_arguments(body, request))
+    return await memory_of(request).ask(**arguments(body, request))
 
 
 @router.post("/chat")
 async def chat(body: bodies.Chat, request: Request) -> results.ChatReply:
     """One exchange with a model that stores and queries this memory."""
-    return await _memory(request).chat(**_arguments(body, request))
+    return await memory_of(request).chat(**arguments(body, request))
 
 
 @router.post("/forget")
 async def forget(body: bodies.Forget, request: Request) -> results.Erasure:
     """Erases turns, a conversation, a space or the tenant, with all that was derived from them."""
-    return await _memory(request).forget(**_arguments(body, request))
+    return await memory_of(request).forget(**arguments(body, request))
 
 
 @router.post("/status")
 async def status(body: bodies.Status, request: Request) -> results.Status:
     """Counts for one space, or for the tenant."""
-    return await _memory(request).status(**_arguments(body, request))
+    return await memory_of(request).status(**arguments(body, request))
 
 
 @router.post("/turns")
 async def turns(body: bodies.Turns, request: Request) -> TurnList:
     """Those of these turns that the space holds."""
-    return TurnList(turns=await _memory(request).turns(**_arguments(body, request)))
+    return TurnList(turns=await memory_of(request).turns(**arguments(body, request)))
 
 
 @router.post("/profile")
 async def profile(body: bodies.Profile, request: Request) -> results.Profiles:
     """Each participant's stable traits, temporary states and conflicts."""
-    return results.Profiles(profiles=await _memory(request).profile(**_arguments(body, request)))
+    return results.Profiles(profiles=await memory_of(request).profile(**arguments(body, request)))
 
 
 @router.post("/profile_text")
 async def profile_text(body: bodies.ProfileInWords, request: Request) -> results.ProfileText:
     """The traits and states that hold now, pinned ones first, as lines for a system prompt."""
-    return await _memory(request).profile_text(**_arguments(body, request))
+    return await memory_of(request).profile_text(**arguments(body, request))
 
 
 @router.post("/memories")
 async def memories(body: bodies.Memories, request: Request) -> results.Page:
     """A page of facts, episodes, scenes or turns."""
-    return await _memory(request).memories(**_arguments(body, request))
+    return await memory_of(request).memories(**arguments(body, request))
 
 
 @router.post("/history")
 async def history(body: bodies.History, request: Request) -> results.History:
     """Every fact about the same thing as this one, oldest first, and the edits between them."""
-    return await _memory(request).history(**_arguments(body, request))
+    return await memory_of(request).history(**arguments(body, request))
 
 
 @router.post("/explain")
 async def explain(body: bodies.Explain, request: Request) -> results.Explanation:
     """Follows a turn to everything made from it, or a fact back to its turns."""
-    return await _memory(request).explain(**_arguments(body, request))
+    return await memory_of(request).explain(**arguments(body, request))
 
 
 @router.post("/correct")
 async def correct(body: bodies.Correct, request: Request) -> results.FactInfo:
     """Replaces a fact with the user's own words."""
-    return await _memory(request).correct(**_arguments(body, request))
+    return await memory_of(request).correct(**arguments(body, request))
 
 
 @router.post("/retract")
 async def retract(body: bodies.Retract, request: Request) -> results.FactInfo:
     """Withdraws a fact. Its turns stay."""
-    return await _memory(request).retract(**_arguments(body, request))
+    return await memory_of(request).retract(**arguments(body, request))
 
 
 @router.post("/pin")
 async def pin(body: bodies.Pin, request: Request) -> results.FactInfo:
     """Puts a fact first in prompts for as long as it holds, and keeps it from being pruned."""
-    return await _memory(request).pin(**_arguments(body, request))
+    return await memory_of(request).pin(**arguments(body, request))
 
 
 @router.post("/unpin")
 async def unpin(body: bodies.Pin, request: Request) -> results.FactInfo:
     """Takes the pin off a fact. The fact stays."""
-    return await _memory(request).unpin(**_arguments(body, request))
+    return await memory_of(request).unpin(**arguments(body, request))
 
 
 @router.post("/export")
 async def export(body: bodies.InSpace, request: Request) -> results.Export:
     """The whole space, as JSON that `memstream ingest` reads back."""
-    return await _memory(request).export(**_arguments(body, request))
+    return await memory_of(request).export(**arguments(body, request))
