@@ -20,7 +20,7 @@ def serve(
     data: Data = None,
     config: Config = None,
 ) -> None:
-    """Serve the HTTP API and the inspector."""
+    """Serve the HTTP API, MCP and the inspector."""
     require_extra("server", "memstream serve")
     from memstream.http.server import listen
 
@@ -43,18 +43,24 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
         await server.serve([listener])
 
 
-def mcp(space: Space = "default", tenant: Tenant = None, data: Data = None, config: Config = None) -> None:
+def mcp(
+    space: Space = "default",
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Offer no tool that writes.")] = False,
+) -> None:
     """Offer one space as MCP tools, on standard input and output."""
     require_extra("server", "memstream mcp")
     settings = load_settings(data, config)
     log_as_json()
-    asyncio.run(_mcp(settings, space, tenant))
+    asyncio.run(_mcp(settings, space, tenant, read_only))
 
 
-async def _mcp(settings: Settings, space: str, tenant: str | None) -> None:
+async def _mcp(settings: Settings, space: str, tenant: str | None, read_only: bool) -> None:
     from memstream.mcp_server import create_server
 
     async with AsyncMemory.from_settings(settings) as memory:
         # A bad name is the operator's to mend, so it is refused now and not to the model.
         await memory.status(space, tenant=tenant)
-        await create_server(memory, space, tenant).run_stdio_async()
+        await create_server(memory, space, tenant, read_only=read_only).run_stdio_async()

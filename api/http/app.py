@@ -1,4 +1,4 @@
-"""The ASGI application: the API, the inspector, health and metrics."""
+"""The ASGI application: the API, MCP, the inspector, health and metrics."""
 
 import asyncio
 from importlib.metadata import version
@@ -7,10 +7,11 @@ from importlib.resources import files
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.routing import Route
 
 from memstream import AsyncMemory
 from memstream.core.errors import MemstreamError, NotFound
-from memstream.http import routes
+from memstream.http import mcp, routes
 from memstream.http.errors import handle_errors
 from memstream.http.gate import Gate
 
@@ -40,6 +41,7 @@ def create_app(memory: AsyncMemory) -> FastAPI:
     )
     app.state.memory = memory
     app.include_router(routes.router)
+    app.router.routes.append(Route(mcp.PATH, mcp.McpEndpoint()))
     app.include_router(_open)
     app.add_middleware(Gate, settings=memory.settings.server)
     handle_errors(app)

@@ -1,31 +1,14 @@
 """`memstream mcp` as a child process, through the official client."""
 
-import json
-import os
-import sys
-from pathlib import Path
-
-from mcp import Client, StdioServerParameters
-
-LIGHT = {"MEMSTREAM_ANSWERING": json.dumps({"answerer": "evidence", "assistants": False})}
-
-
-def connect(data, *options):
-    command = str(Path(sys.executable).with_name("memstream"))
-    arguments = ["mcp", "--data", str(data), *options]
-    return Client(StdioServerParameters(command=command, args=arguments, env=dict(os.environ) | LIGHT))
-
-
-async def call(client, tool, **arguments):
-    result = await client.call_tool(tool, arguments)
-    assert not result.is_error, result.content
-    return result.structured_content
+from tests.support.mcp import call, on_stdio, refusal
 
 
 async def test_model_remembers_recalls_asks_and_forgets_and_is_told_why_a_call_is_refused(tmp_path):
-    async with connect(tmp_path, "--space", "ivo") as client:
+    async with on_stdio(tmp_path, "--space", "ivo") as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert tools.keys() == {"remember", "recall", "ask", "forget", "profile", "add_fact", "pin", "unpin"}
+        assert tools.keys() == set(
+            "remember recall ask forget profile add_fact pin unpin correct retract".split()
+        )
         assert not any(
             {"space", "tenant"} & tool.input_schema["properties"].keys() for tool in tools.values()
         )
@@ -35,8 +18,10 @@ async def test_model_remembers_recalls_asks_and_forgets_and_is_told_why_a_call_i
         await call(client, "remember", text="I cannot eat walnuts.", speaker="Ivo")
         found = await call(client, "recall", question="What is the boat called?", k=1)
         assert found["turns"] == [
-            kept
-            | {
+            {
+                "turn_id": kept["turn_id"],
+                "role": "user",
+                "kind": "turn",
                 "speaker": None,
                 "said_at": "2024-06-15T08:00:00Z",
                 "text": "My boat is called Skarv.",
@@ -59,10 +44,10 @@ async def test_model_remembers_recalls_asks_and_forgets_and_is_told_why_a_call_i
 
         for tool, arguments, cause in [
             ("pin", {"fact_id": "nope"}, "no fact 'nope'"),
+            ("correct", {"fact_id": "nope", "text": "I row."}, "no fact 'nope'"),
             ("remember", {"text": " "}, "text: is empty"),
             ("remember", {"text": "Hello.", "said_at": "soon"}, "ISO 8601"),
             ("recall", {"question": "boat", "k": 0}, "k: "),
             ("forget", {"turn_ids": []}, "turn_ids"),
         ]:
-            refused = await client.call_tool(tool, arguments)
-            assert refused.is_error and cause in refused.content[0].text
+            assert cause in await refusal(client, tool, **arguments)
