@@ -4,10 +4,12 @@
         settings = Settings(models=endpoint.settings())
 
 A script is a reply, a list of replies (served in turn, the last one for ever), or a function from a
-Request to a reply. A reply is a string, a dict (sent as JSON text) or a Reply.
+Request to a reply. A reply is a string, a dict (sent as JSON text) or a Reply. It speaks Chat
+Completions and the Responses API, and streams a word at a time when asked to.
 """
 
 import json
+import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,7 +23,8 @@ class Request:
 
     @property
     def messages(self):
-        return self.body["messages"]
+        given = self.body["messages"] if "messages" in self.body else self.body["input"]
+        return [{"role": "user", "content": given}] if isinstance(given, str) else given
 
     @property
     def prompt(self):
@@ -47,6 +50,7 @@ class Reply:
     body: dict | bytes | None = None  # sent in place of a completion
     headers: dict = field(default_factory=lambda: {"Retry-After-Ms": "1"})
     hold: threading.Event | None = None  # nothing is sent until it is set, or the endpoint closes
+    breaks_after: int | None = None  # a stream ends in an error after this many events
 
 
 def error(status, message="scripted failure", **more):
@@ -144,16 +148,73 @@ def _completion(request, reply):
     }
 
 
+def _chunks(completion):
+    (choice,) = completion["choices"]
+    deltas = [{"role": "assistant"}, *({"content": word} for word in _words(choice["message"]["content"]))]
+    deltas += [{"tool_calls": [call | {"index": 0}]} for call in choice["message"].get("tool_calls", ())]
+    frame = completion | {"object": "chat.completion.chunk", "usage": None}
+    chunks = [frame | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+    last = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
+    return [*chunks, frame | {"choices": [last]}, frame | {"choices": [], "usage": completion["usage"]}]
+
+
+def _response(completion, number):
+    """The same reply in the shape of the Responses API."""
+    message = completion["choices"][0]["message"]
+    output = [
+        {"type": "function_call", "call_id": call["id"], **call["function"]}
+        for call in message.get("tool_calls", ())
+    ]
+    if message["content"]:
+        content = [{"type": "output_text", "text": message["content"], "annotations": []}]
+        said = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content}
+        output.append(said | {"status": "completed"})
+    fields = {"id": f"resp_{number}", "object": "response", "created_at": 0, "model": completion["model"]}
+    return fields | {"status": "completed", "output": output, "tools": [], "tool_choice": "auto"}
+
+
+def _response_events(response):
+    events = [{"type": "response.created", "response": response | {"status": "in_progress", "output": []}}]
+    for index, item in enumerate(response["output"]):
+        at = {"output_index": index, "content_index": 0, "item_id": item.get("id")}
+        events.append(at | {"type": "response.output_item.added", "item": item | {"content": []}})
+        for part in item.get("content", ()):
+            events.append(at | {"type": "response.content_part.added", "part": part | {"text": ""}})
+            delta = at | {"type": "response.output_text.delta", "logprobs": []}
+            events += [delta | {"delta": word} for word in _words(part["text"])]
+    events.append({"type": "response.completed", "response": response})
+    return [event | {"sequence_number": number} for number, event in enumerate(events)]
+
+
+def _words(text):
+    return re.findall(r"\s*\S+", text or "")
+
+
+def _encoded(request, reply, number):
+    """The body of the reply, and its media type."""
+    payload, as_events = reply.body, _chunks
+    if payload is None:
+        payload = _completion(request, reply)
+        if request.target.endswith("/responses"):
+            payload, as_events = _response(payload, number), _response_events
+        if request.body.get("stream"):
+            events = as_events(payload)
+            if reply.breaks_after is not None:
+                events = [*events[: reply.breaks_after], {"error": {"message": "scripted failure"}}]
+            lines = [*map(json.dumps, events), "[DONE]"]
+            return "".join(f"data: {line}\n\n" for line in lines).encode(), "text/event-stream"
+    return payload if isinstance(payload, bytes) else json.dumps(payload).encode(), "application/json"
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = Request(body, {name.lower(): value for name, value in self.headers.items()}, self.path)
         reply = self.server.endpoint.answer(request)
-        payload = _completion(request, reply) if reply.body is None else reply.body
-        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        data, media_type = _encoded(request, reply, len(self.server.endpoint.requests))
         try:
             self.send_response(reply.status)
-            self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Type", media_type)
             self.send_header("Content-Length", str(len(data)))
             for name, value in reply.headers.items():
                 self.send_header(name, value)
