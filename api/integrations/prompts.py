@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from memstream.agents.models.language import delimit
 from memstream.core.ids import digest
-from memstream.readers.messages import spoken_text
 
 __all__ = ["Prompt", "Said", "memory_block", "own_words", "turn_ids", "with_block"]
 
@@ -112,5 +111,6 @@ def own_words(text: str) -> str:
 
 def _text_of(content: object) -> str:
     if isinstance(content, list):
-        content = spoken_text(part for part in content if isinstance(part, Mapping) and part.get("text"))
+        texts = (part.get("text") for part in content if isinstance(part, Mapping))
+        content = "\n".join(text for text in texts if isinstance(text, str))
     return own_words(content) if isinstance(content, str) else ""
