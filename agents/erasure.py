@@ -90,8 +90,7 @@ def withdraw(
     session.vectors.remove("turn", turn_ids)
 
     facts = session.facts.holding(turn_ids)
-    # A user's word on a fact holds for as long as the turns that the fact cites are there.
-    held = {fact.id: fact for fact in facts if fact.held_by_user and gone.isdisjoint(fact.turn_ids)}
+    held = {fact.id: fact for fact in facts if _outlasts(fact, gone)}
     deleted = [fact for fact in facts if fact.id not in held]
     rebuilt = [_from_cited_turns(session, fact) for fact in held.values() if gone]
     Ledger(session, vectors, settings).change(put=rebuilt, remove=deleted, cause=cause)
@@ -104,6 +103,16 @@ def withdraw(
     scenes.rebuild(session, {episode.scene_id for episode in episodes if episode.scene_id})
     blocks.leave_out(session, set(turn_ids), cause)
     return len(deleted)
+
+
+def facts_erased_with(session: Session, turn_ids: Collection[str]) -> list[Fact]:
+    gone = set(turn_ids)
+    return [fact for fact in session.facts.holding(gone) if not _outlasts(fact, gone)]
+
+
+def _outlasts(fact: Fact, gone: set[str]) -> bool:
+    """A user's word on a fact holds for as long as the turns that the fact cites are there."""
+    return fact.held_by_user and gone.isdisjoint(fact.turn_ids)
 
 
 def _from_cited_turns(session: Session, fact: Fact) -> Fact:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from memstream.agents import profiles
 from memstream.agents.consolidation.supersession import in_order
@@ -17,7 +16,6 @@ from memstream.core.results import (
     Explanation,
     FactInfo,
     History,
-    MemoryKind,
     Page,
     Profiles,
     SceneInfo,
@@ -25,29 +23,8 @@ from memstream.core.results import (
     TurnInfo,
 )
 from memstream.core.settings.formation import FormationSettings
-from memstream.storage.rows import Rows
 from memstream.storage.space import Session
 from memstream.storage.store import RecordStore
-
-_PAGE_CHARS = 4_000_000  # a page of long turns must still fit in one reply
-
-
-def page(session: Session, kind: MemoryKind, cursor: str | None, limit: int) -> Page:
-    kinds: dict[str, tuple[Rows[Any], Any]] = {
-        "fact": (session.facts, FactInfo.of),
-        "episode": (session.episodes, EpisodeInfo.model_validate),
-        "scene": (session.scenes, SceneInfo.model_validate),
-        "turn": (session.turns, TurnInfo.of),
-    }
-    rows, shown = kinds[kind]
-    items, next_cursor = rows.page(cursor, limit)
-    size = 0
-    for count, item in enumerate(items[:-1], 1):
-        size += len(getattr(item, "text", ""))
-        if size > _PAGE_CHARS:
-            items, next_cursor = items[:count], rows.sort_key(item)
-            break
-    return Page(items=[shown(item) for item in items], next_cursor=next_cursor)
 
 
 def turns(session: Session, ids: Sequence[str]) -> Page:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationError
 
 from memstream.core import limits
 from memstream.core.errors import InvalidInput, LimitExceeded
@@ -78,6 +78,17 @@ Question = Annotated[str, Field(max_length=limits.MAX_QUESTION_CHARS), AfterVali
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_shallow), AfterValidator(_small)]
 Names = Annotated[list[Name], Field(max_length=limits.MAX_IDS)]
+_SpaceList = Annotated[list[Name], Field(min_length=1, max_length=limits.MAX_SPACES)]
+_ONE_SPACE, _SEVERAL_SPACES = TypeAdapter[str](Name), TypeAdapter[list[str]](_SpaceList)
+# Told apart before validation, so that a refusal gives one cause and not one for each alternative.
+Spaces = Annotated[
+    Name | _SpaceList,
+    BeforeValidator(
+        lambda given: (_SEVERAL_SPACES if isinstance(given, list | tuple) else _ONE_SPACE).validate_python(
+            given
+        )
+    ),
+]
 Seconds = Annotated[float, Field(gt=0, le=limits.MAX_TIMEOUT_SECONDS)]
 
 _LIMIT_ERRORS = {"too_long", "string_too_long", "less_than_equal"}

@@ -8,6 +8,7 @@ from memstream.core import limits
 from memstream.core.errors import InvalidInput, LimitExceeded
 from memstream.core.fields import Metadata, Moment, Name, Names, Question, Text
 from memstream.core.records import Role, TurnKind
+from memstream.core.where import Where
 
 Effort = Literal["fast", "thorough"]
 
@@ -57,10 +58,10 @@ class Inquiry(BaseModel):
     max_tokens: int | None = Field(None, ge=1, description="Budget for the context, in estimated tokens.")
     as_of: Moment | None = Field(None, description="Use only what had been said by then.")
     now: Moment | None = Field(None, description="When the question is asked, for words like 'last week'.")
-    where: Metadata | None = Field(
+    where: Where | None = Field(
         None,
         description="Keep turns that match on speaker, role, conversation, kind, since, until or a metadata "
-        "key. A list matches any of its values.",
+        'key. A list matches any of its values, and an object holds operators, as in {"gte": 3}.',
     )
     exclude: Names = Field([], description="Turn ids to leave out, such as those already in the prompt.")
     min_relevance: float | None = Field(None, ge=0, le=1, description="Drop hits less relevant than this.")

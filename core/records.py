@@ -47,6 +47,7 @@ class Turn:
     is_fact: bool = False  # its text was written as one fact, so it joins no episode
     title: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    erase_at: float | None = None  # the `expires_at` that it was sent with
     revision: int = 0
     seq: int = 0  # of this revision
     position: int = 0  # the seq of its first revision: breaks ties between equal `said_at`
@@ -144,6 +145,8 @@ class Fact:
     repeats: str | None = None
     steered_at: datetime | None = None  # when a user corrected or retracted it, or wrote it as a correction
     pinned_at: datetime | None = None  # when a user pinned it
+    confirmed_end: str | None = None  # the later fact that a user said ends it
+    rejected_ends: tuple[str, ...] = ()  # the slots of the later facts that a user said do not
     prune_at: float | None = None
     pruned: bool = False
 
@@ -163,8 +166,13 @@ class Fact:
 
     @property
     def held_by_user(self) -> bool:
-        """A user wrote, corrected, retracted or pinned it, so forming its turns again leaves it alone."""
-        return self.origin == "user" or self.steered_at is not None or self.pinned
+        """A user wrote it or had a word on it, so forming its turns again leaves it alone."""
+        return self.origin == "user" or self.steered_at is not None or self.pinned or self.has_verdict
+
+    @property
+    def has_verdict(self) -> bool:
+        """A user confirmed or rejected a replacement of it."""
+        return bool(self.confirmed_end or self.rejected_ends)
 
     @property
     def is_correction(self) -> bool:

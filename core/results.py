@@ -1,6 +1,6 @@
 """What callers get back. The same fields appear in Python, in `--json`, over HTTP and on Kafka."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -47,6 +47,7 @@ class Receipt(Result):
         description="A hash of the tenant and the space, so that a wait need not name the space.",
     )
     left_out: list[LeftOut] = Field([], description="Messages, parts and fields that were not kept.")
+    redacted: list[str] = Field([], description="The turns that `redact_secrets` took something out of.")
 
 
 class TurnInfo(Result):
@@ -61,6 +62,7 @@ class TurnInfo(Result):
     metadata: dict[str, Any] = {}
     revision: int = 0
     is_fact: bool = Field(False, description="Its text was written as one fact.")
+    expires_at: datetime | None = Field(None, description="When it is erased, if it was sent with a time.")
 
     @classmethod
     def of(cls, turn: Turn, **more: Any) -> Self:
@@ -76,6 +78,7 @@ class TurnInfo(Result):
             "metadata": turn.metadata,
             "revision": turn.revision,
             "is_fact": turn.is_fact,
+            "expires_at": None if turn.erase_at is None else datetime.fromtimestamp(turn.erase_at, UTC),
         }
         return cls(**fields | more)
 
@@ -103,6 +106,7 @@ class Evidence(TurnInfo):
     correction_id: str | None = Field(
         None, description="In an answer, set when `text` is the user's correction of what the turn said."
     )
+    space: str | None = Field(None, description="In a recall over a list of spaces, the one that holds it.")
 
 
 class FactInfo(Result):
@@ -129,6 +133,7 @@ class FactInfo(Result):
     may_be_replaced_by: str | None = Field(
         None, description="For a current fact, a later one that may replace it. Both stand."
     )
+    space: str | None = Field(None, description="In a recall over a list of spaces, the one that holds it.")
 
     @classmethod
     def of(cls, fact: Fact, now: datetime | None = None, **more: Any) -> Self:
@@ -245,6 +250,18 @@ class Page(Result):
     next_cursor: str | None = None
 
 
+class SpaceInfo(Result):
+    name: str
+    turns: int
+    facts: int = Field(description="Those that are current.")
+    last_activity: datetime | None = Field(description="When a turn was last added or edited.")
+
+
+class SpacePage(Result):
+    items: list[SpaceInfo] = []
+    next_cursor: str | None = None
+
+
 class EditInfo(Result):
     fact_id: str
     operation: Operation
@@ -295,6 +312,9 @@ class Erasure(Result):
     facts: int = 0
     completed_at: datetime | None = None
     log_expires_at: datetime | None = Field(None, description="When the last copy in Kafka expires.")
+    dry_run: bool = Field(False, description="Nothing was erased: the counts are of what would be.")
+    turn_ids: list[str] = Field([], description="In a dry run, up to 1,000 of the turns that would go.")
+    fact_ids: list[str] = Field([], description="In a dry run, up to 1,000 of the facts that would go.")
 
 
 class Status(Result):

@@ -21,6 +21,18 @@ def _below(table: sa.Table, log: str, ends: dict[int, int]) -> sa.ColumnElement[
     return sa.or_(c.log != log, *((c.log_partition == p) & (c.log_offset < end) for p, end in ends.items()))
 
 
+def past_its_expiry(now: float) -> sa.ColumnElement[bool]:
+    return tables.turns.c.erase_at <= now
+
+
+def too_old(oldest_kept: float) -> list[sa.ColumnElement[bool]]:
+    """A turn with no expiry of its own is too old by its date or, if that is wrong, by its arrival."""
+    c, moment = tables.turns.c, datetime.fromtimestamp(oldest_kept, UTC)
+    return [
+        c.erase_at.is_(None) & old for old in (c.sort_key < _sortable(moment, 0), c.arrived_at < oldest_kept)
+    ]
+
+
 class TurnRows(Rows[Turn]):
     table, record, kind, order = tables.turns, Turn, "turn", "sort_key"
 
@@ -48,6 +60,17 @@ class TurnRows(Rows[Turn]):
         query = sa.select(self.table.c.id, self.table.c.conversation)
         rows = self._connection.execute(query.where(self._mine, _below(self.table, log, ends)))
         return {row.id: row.conversation for row in rows}
+
+    def ids_in(self, conversation: str | None) -> list[str]:
+        """Of one conversation, or of all."""
+        c = self.table.c
+        which = sa.true() if conversation is None else c.conversation == conversation
+        return list(self._connection.scalars(sa.select(c.id).where(self._mine, which)))
+
+    def expired(self, now: float, oldest_kept: float | None) -> list[str]:
+        """The ids of the turns whose time is up."""
+        reasons = [past_its_expiry(now), *([] if oldest_kept is None else too_old(oldest_kept))]
+        return list(self._connection.scalars(sa.select(self.table.c.id).where(self._mine, sa.or_(*reasons))))
 
     def assign(self, episode_ids: dict[str, str]) -> None:
         if episode_ids:

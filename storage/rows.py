@@ -55,11 +55,16 @@ class Rows(Generic[T]):
     def all(self) -> list[T]:
         return list(self._find(order=self.table.c[self.order]))
 
-    def page(self, cursor: str | None, limit: int) -> tuple[list[T], str | None]:
-        """Records in time order after `cursor`, and the cursor of the next page."""
+    def in_time_order(self, cursor: str | None, newest_first: bool, batch: int) -> Iterator[T]:
+        """The records beyond `cursor`, which is a record's `sort_key`. They are read `batch` at a time."""
         key = self.table.c.sort_key
-        items = list(self._find(key > (cursor or ""), order=key, limit=limit + 1))
-        return items[:limit], self.sort_key(items[limit - 1]) if len(items) > limit else None
+        while True:
+            beyond = [] if cursor is None else [key < cursor if newest_first else key > cursor]
+            items = list(self._find(*beyond, order=key.desc() if newest_first else key, limit=batch))
+            yield from items
+            if len(items) < batch:
+                return
+            cursor = self.sort_key(items[-1])
 
     def count(self, *conditions: sa.ColumnElement[bool]) -> int:
         return self._connection.scalar(sa.select(sa.func.count()).where(self._mine, *conditions)) or 0

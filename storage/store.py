@@ -13,6 +13,7 @@ from memstream.storage import presence
 from memstream.storage.commands import CommandRows
 from memstream.storage.database import Database, upsert
 from memstream.storage.dead_letters import DeadLetterRows
+from memstream.storage.directory import Directory
 from memstream.storage.migrations import migrate
 from memstream.storage.progress import Progress
 from memstream.storage.space import Space
@@ -32,6 +33,7 @@ class RecordStore:
         migrate(database)
         self.database = database
         self.progress = Progress(database)
+        self.directory = Directory(database)
         self.use_live_generation()
 
     @classmethod

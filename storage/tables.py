@@ -44,7 +44,7 @@ spaces = _table(
     {"seq": BigInteger, "cut_seq": BigInteger, "version": BigInteger, "published_version": BigInteger,
      "journal_floor": BigInteger, "purges": BigInteger, "purged": BigInteger, "counters": _COUNTS},
     {"tenant": Text, "name": Text, "last_undated": Double},
-    indexes=("tenant",),
+    indexes=("tenant name",),
 )
 turns = _table(
     "turns",
@@ -53,8 +53,8 @@ turns = _table(
      "metadata": JsonText(dict[str, Any]), "revision": BigInteger, "seq": BigInteger, "position": BigInteger,
      "salience": Double, "reasons": _STRINGS, "published_at": Double, "arrived_at": Double, "log": Text,
      "log_partition": Integer, "log_offset": BigInteger, "is_fact": Boolean},
-    {"speaker": Text, "title": Text, "episode_id": Text},
-    indexes=("space seq", "space position", "space sort_key"),
+    {"speaker": Text, "title": Text, "episode_id": Text, "erase_at": Double},
+    indexes=("space seq", "space position", "space sort_key", "space arrived_at", "erase_at"),
 )
 revisions = _table(
     "revisions",
@@ -79,11 +79,11 @@ facts = _table(
     {"sort_key": Text, "text": Text, "subject": Text, "turn_ids": _STRINGS, "lineage": _STRINGS,
      "said_at": MomentText, "event_time": _INTERVAL, "slot": Text, "value": Text, "negated": Boolean,
      "kind": Text, "origin": Text, "anchors": _ANCHORS, "salience": Double, "status": Text,
-     "pruned": Boolean, "signature": Text, "signature_version": Integer},
+     "pruned": Boolean, "signature": Text, "signature_version": Integer, "rejected_ends": _STRINGS},
     {"attribute": Text, "expires_at": MomentText, "episode_id": Text, "superseded_by": Text,
      "valid_until": MomentText, "repeats": Text, "steered_at": MomentText, "prune_at": Double,
      "span": JsonText(tuple[int, int]), "position": BigInteger, "counts_from": MomentText, "ended_by": Text,
-     "doubted_by": Text, "pinned_at": MomentText},
+     "doubted_by": Text, "pinned_at": MomentText, "confirmed_end": Text},
     indexes=("space slot", "space episode_id", "space sort_key", "prune_at", "space ended_by",
              "space doubted_by", "space signature_version subject"),
 )

@@ -23,7 +23,8 @@ class Erasures:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._store = services.store
-        self._rest_until = 0.0
+        self.rested_at = 0.0  # when the last scrubbing has had its rest
+        self._rest_until = 0.0  # the same, if other erasures were waiting then
 
     async def finish(self) -> None:
         services = self._services
@@ -39,7 +40,8 @@ class Erasures:
         await services.in_thread(self._confirm, erasures, outcome)
         services.progressed.notify()
         more = await services.in_thread(self._others_wait)
-        self._rest_until = time.monotonic() + rest * more
+        self.rested_at = time.monotonic() + rest
+        self._rest_until = self.rested_at if more else 0.0
 
     def _others_wait(self) -> bool:
         with self._store.commands() as commands:

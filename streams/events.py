@@ -64,6 +64,15 @@ class Flush(Addressed):
     form_again: bool = Field(False, description="Form every episode of the space again from its turns.")
 
 
+class Expiry(BaseModel):
+    """Selects the turns whose time is up, as they stand when the erasure reaches them. In epoch seconds."""
+
+    now: float = Field(ge=0, lt=2**37, description="A turn whose `expires_at` is not after this is erased.")
+    oldest_kept: float | None = Field(
+        None, gt=-(2**34), lt=2**37, description="So is an older turn with no `expires_at`."
+    )
+
+
 class Forget(Addressed):
     """Erases turns, a conversation or a space. With `everything` and no space, the whole tenant."""
 
@@ -78,6 +87,7 @@ class Forget(Addressed):
     )
     conversation: Name | None = None
     everything: bool = False
+    expiry: Expiry | None = Field(None, description="What the sweeper sends.")
     ends: Ends = None
 
     def turn_selectors(self) -> set[str] | None:
@@ -94,18 +104,21 @@ class Forget(Addressed):
 
     @model_validator(mode="after")
     def _one_selector(self) -> Self:
-        named = (self.turn_ids, self.turn_digests, self.conversation, self.everything or None)
+        named = (self.turn_ids, self.turn_digests, self.conversation, self.everything or None, self.expiry)
         if sum(one is not None for one in named) != 1:
-            raise ValueError("name exactly one of turn_ids, conversation and everything")
+            raise ValueError("name exactly one of turn_ids, conversation, where and everything")
         if self.space is None and not self.everything:
             raise ValueError("name the space that holds the turns")
         return self
 
 
-class Steer(Addressed):
-    """A user's word on a fact: `correct` replaces it with `text`, `retract` withdraws it, `pin` pins it."""
+SteerType = Literal["correct", "retract", "pin", "unpin", "confirm_replacement", "reject_replacement"]
 
-    type: Literal["correct", "retract", "pin", "unpin"]
+
+class Steer(Addressed):
+    """A user's word on a fact. Each type does what the method of its name does."""
+
+    type: SteerType
     id: Name
     space: Name
     fact_id: Name
@@ -117,7 +130,7 @@ class Steer(Addressed):
     @model_validator(mode="after")
     def _text_only_to_correct(self) -> Self:
         if (self.text is None) == (self.type == "correct"):
-            raise ValueError("a correction needs `text`, and a retraction or a pin takes none")
+            raise ValueError("a correction needs `text`, and no other word on a fact takes any")
         return self
 
 

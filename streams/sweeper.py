@@ -13,6 +13,7 @@ from memstream.storage.space import Space
 from memstream.streams.erasures import Erasures
 from memstream.streams.events import Wake
 from memstream.streams.log import Message
+from memstream.streams.retention import Retention
 from memstream.streams.services import Services
 from memstream.streams.signals import wait_for
 from memstream.streams.stages.commands import passed_commands
@@ -32,13 +33,16 @@ class Sweeper:
         self._services = services
         self._store = services.store
         self._log = services.log
+        self._erasures = Erasures(services)
+        self._retention = Retention(services)
         self._awaited: tuple[float, dict[int, int]] | None = None  # the log's ends at some moment
         self._read = (0.0, dict[int, int]())  # the latest of those that the first stage has read
 
     async def run(self) -> None:
         await asyncio.gather(
             self._repeat(self._flushes, on_progress=True),
-            self._repeat(Erasures(self._services).finish, on_progress=True),
+            self._repeat(self._erasures.finish, on_progress=True),
+            self._repeat(self._expire),
             self._repeat(self._tick),
             self._repeat(self._prune, sweeps=_SWEEPS_PER_PRUNING),
         )
@@ -57,6 +61,11 @@ class Sweeper:
                 await asyncio.sleep(min(seconds, _RETRY_SECONDS))
             else:
                 await wait_for(signal, seconds)
+
+    async def _expire(self) -> None:
+        """Turns may expire all day long, so their erasures leave the store its rest after each scrubbing."""
+        await asyncio.sleep(self._erasures.rested_at - time.monotonic())
+        await self._retention.sweep()
 
     async def _flushes(self) -> None:
         if flushes := await self._services.in_thread(self._release_flushes):

@@ -34,13 +34,14 @@ def settled(facts: Sequence[Fact]) -> list[Fact]:
 
 
 def follow_edits(session: Session, before: Mapping[str, Turn], after: Mapping[str, Turn]) -> None:
-    """A pin outlasts an edit of its turn only if the fact's sentences are still there, word for word."""
+    """A pin or a verdict outlasts an edit only if the fact's sentences are still there, word for word."""
     for fact in session.facts.holding(before):
-        if not fact.pinned or fact.steered_at or fact.origin == "user":
+        if not (fact.pinned or fact.has_verdict) or fact.steered_at or fact.origin == "user":
             continue
         shifts = [_shift(fact, before[one], after[one]) for one in fact.turn_ids if one in before]
         if None in shifts:
-            session.facts.put([replace(fact, pinned_at=None)], "updated", "edit")
+            released = replace(fact, pinned_at=None, confirmed_end=None, rejected_ends=())
+            session.facts.put([released], "updated", "edit")
         elif fact.span and shifts and (shift := shifts[0]):
             span = (fact.span[0] + shift, fact.span[1] + shift)
             session.facts.put([replace(fact, span=span)], "updated", "edit")

@@ -78,6 +78,8 @@ def link(
     given = set(facts)
     others = {fact_id: signed for fact_id, signed in stored.items() if signed and fact_id not in facts}
     pairs = (foreseen or StepPairs()).among(fresh[0].subject, _linkable(fresh), others) if fresh else []
+    standing = others.keys() | _linkable(fresh).keys()
+    pairs += [(one.id, end, 1.0) for one in fresh if (end := one.confirmed_end) and end in standing]
     known = dict(load({one for pair in pairs for one in pair[:2]} - facts.keys())) | facts
     pointed = {one for fact in known.values() for one in (fact.ended_by, fact.doubted_by) if one}
     known |= load(pointed - known.keys())
@@ -86,7 +88,7 @@ def link(
         old = facts.get(old_id) or known[old_id]
         if places[old_id] >= places[new_id] or not _can_end(known[new_id], old):
             continue
-        if chance >= judge.SURE:
+        if chance >= judge.SURE or old.confirmed_end == new_id:
             first = min(new_id, old.ended_by or new_id, key=places.__getitem__)
             facts[old_id] = replace(old, ended_by=first, doubted_by=None)
         elif not old.ended_by:
@@ -118,6 +120,8 @@ def _likely_pairs(signed: Mapping[str, str], fresh: int) -> Iterator[Pair]:
 
 def _can_end(new: Fact, old: Fact) -> bool:
     if new.position is None or new.slot == old.slot or predates(new, old):
+        return False
+    if new.slot in old.rejected_ends:
         return False
     # What one turn says holds together: "I start at Zed. I quit my job" means the job before Zed.
     return new.turn_ids != old.turn_ids

@@ -14,7 +14,7 @@ from memstream.core.records import Borrowed, Turn, Voice
 
 _VOICES: dict[str, Voice] = {"paste": "pasted", "if": "supposed", "joke": "joking"}
 # A line of `context`, with the indented lines that continue it.
-_RECALLED = re.compile(r"\[(?:\d{4}-\d\d-\d\d \d\d:\d\d(?:, \w+)?|document)\] .*(?:\n  .*)*")
+_RECALLED = re.compile(r"\[(?:\d{4}-\d\d-\d\d \d\d:\d\d(?:, \w+)?|document|space)\] .*(?:\n  .*)*")
 _QUOTED_OR_CODE = re.compile(r"^ {0,3}>.*(?:\n {0,3}>.*)*|```(?s:.*?)(?:```|\Z)", re.MULTILINE)
 _DENIAL_BEFORE = re.compile(r"\b(?:not|never|no longer|\w+n['’]t)\s+\Z", re.IGNORECASE)
 _REST_OF_QUOTE = re.compile(r'[^"\n]{0,80}"')

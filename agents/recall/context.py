@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memstream.agents.recall.excerpts import excerpt, joined, key_sentences
 from memstream.agents.recall.hits import Found, Hit
 from memstream.agents.recall.lines import DATES_SHOWN, cost, dates_in, fact_line, turn_line
-from memstream.core.results import Evidence, FactInfo
+from memstream.core.results import Evidence, FactInfo, Recollection
 from memstream.core.settings.recall import RecallSettings
 from memstream.core.tokens import estimate_tokens
 
@@ -23,6 +23,21 @@ class Packed:
     facts: list[FactInfo] = field(default_factory=list)
     context: str = ""
     notes: list[str] = field(default_factory=list)
+
+
+def recollection(
+    found: Found, max_tokens: int | None, signals: bool, settings: RecallSettings
+) -> Recollection:
+    packed = pack(found, max_tokens, signals, settings)
+    return Recollection(
+        evidence=packed.evidence,
+        facts=packed.facts,
+        context=packed.context,
+        context_tokens=estimate_tokens(packed.context),
+        partial=found.partial,
+        pending_turns=found.pending_turns,
+        notes=found.notes + packed.notes,
+    )
 
 
 def pack(found: Found, max_tokens: int | None, signals: bool, settings: RecallSettings) -> Packed:

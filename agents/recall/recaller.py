@@ -1,10 +1,14 @@
-"""Finds the evidence for a question in one space."""
+"""Finds the evidence for a question."""
+
+from collections.abc import Mapping
+
+from pydantic import JsonValue
 
 from memstream.agents.models.embedder import Embedder
 from memstream.agents.models.language import Models
 from memstream.agents.models.reranker import Reranker
-from memstream.agents.recall import thorough, validity
-from memstream.agents.recall.context import pack
+from memstream.agents.recall import several_spaces, thorough, validity
+from memstream.agents.recall.context import recollection
 from memstream.agents.recall.hits import Found
 from memstream.agents.recall.question import Question, SpaceSummary, parse, shortened
 from memstream.agents.recall.question_by_model import parse_with_model
@@ -14,7 +18,6 @@ from memstream.core.errors import ConfigurationError, ModelError, Unavailable
 from memstream.core.inputs import Inquiry
 from memstream.core.results import Recollection
 from memstream.core.settings import Settings
-from memstream.core.tokens import estimate_tokens
 from memstream.monitoring.trace import Trace
 from memstream.storage.index import VectorIndex
 from memstream.storage.lexical_terms import words
@@ -29,15 +32,34 @@ class Recaller:
         self._router = models.get("router")
 
     def recall(self, space: Space, inquiry: Inquiry, trace: Trace) -> Recollection:
+        found = self._best(space, inquiry, trace)
+        with trace.phase("pack"):
+            return recollection(found, inquiry.max_tokens, inquiry.signals, self._settings)
+
+    def recall_across(self, spaces: Mapping[str, Space], inquiry: Inquiry, trace: Trace) -> Recollection:
+        """The best hits of several spaces, which are given by name."""
+        found = {name: self._best(space, inquiry, trace) for name, space in spaces.items()}
+        with trace.phase("pack"):
+            return several_spaces.joined(found, inquiry, self._settings)
+
+    def matching(self, space: Space, where: Mapping[str, JsonValue]) -> list[str]:
+        """The ids of the turns that `where` keeps."""
+        return self._searcher.matching(space, where)
+
+    def drop(self, key: str) -> None:
+        """Forgets a space's cached view."""
+        self._searcher.views.drop(key)
+
+    def _best(self, space: Space, inquiry: Inquiry, trace: Trace) -> Found:
         if inquiry.conditions == "model" and self._router is None:
             raise ConfigurationError('conditions="model" needs a generative model: set models.router.model')
         question = shortened(inquiry.question)
         if not words(question):
-            return Recollection(notes=["the question has no words to search for"])
+            return Found(notes=["the question has no words to search for"])
         with trace.phase("catch_up"):
             summary = self._searcher.summary(space, inquiry)
         if summary is None:
-            return Recollection(notes=["nothing is remembered in this space"])
+            return Found(notes=["nothing is remembered in this space"])
 
         found = self._find(space, inquiry, question, summary, trace)
         if question != inquiry.question:
@@ -54,21 +76,7 @@ class Recaller:
             found.notes.append(
                 f"the facts of {found.pending_turns} recent turns are pending: `flush` forms them now"
             )
-        with trace.phase("pack"):
-            packed = pack(found, inquiry.max_tokens, inquiry.signals, self._settings)
-        return Recollection(
-            evidence=packed.evidence,
-            facts=packed.facts,
-            context=packed.context,
-            context_tokens=estimate_tokens(packed.context),
-            partial=found.partial,
-            pending_turns=found.pending_turns,
-            notes=found.notes + packed.notes,
-        )
-
-    def drop(self, key: str) -> None:
-        """Forgets a space's cached view."""
-        self._searcher.views.drop(key)
+        return found
 
     def _find(
         self, space: Space, inquiry: Inquiry, question: str, summary: SpaceSummary, trace: Trace

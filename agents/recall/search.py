@@ -1,7 +1,10 @@
 """One search of one space, with no model but the embedder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+
+from pydantic import JsonValue
 
 from memstream.agents.models.embedder import Embedder
 from memstream.agents.models.requests.model import request_model
@@ -50,6 +53,12 @@ class Searcher:
             speakers, span = list(view.turn_table.speakers), view.turn_table.order.span
             return SpaceSummary(speakers=speakers, span=span, now=in_zone(now, self._zone))
 
+    def matching(self, space: Space, where: Mapping[str, JsonValue]) -> list[str]:
+        """The ids of the turns that `where` keeps."""
+        with self.views.open(space) as view:
+            kept = filters.matching(where, view.turn_table, self._zone)
+            return [turn.id for turn in compress(view.turn_table.turns, kept)]
+
     def search(
         self, space: Space, inquiry: Inquiry, query: Question, summary: SpaceSummary, trace: Trace, depth: int
     ) -> Found:
@@ -66,7 +75,9 @@ class Searcher:
                 now=summary.now.timestamp(),
             )
             if not scope.allowed.any():
-                return Found(notes=["no turn passes where, exclude and as_of"])
+                unheard = filters.unheard_keys(inquiry.where, view.turn_table)
+                notes = [f"no turn has the metadata key {key!r:.60}" for key in unheard]
+                return Found(notes=["no turn passes where, exclude and as_of", *notes])
             dense = None if vector is None else Dense(vector, view, space, self._index)
 
             def ranked(also: Sequence[int]) -> Ranking:

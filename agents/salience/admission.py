@@ -23,6 +23,7 @@ class Arrival:
     id: str
     said_at: datetime
     dated: bool  # the sender gave the time, so an edit may change it
+    erase_at: float | None = None
     log: str
     partition: int
     offset: int
@@ -39,6 +40,7 @@ class Admission:
     last_undated: float | None
     turns: dict[str, Turn] = field(default_factory=dict)  # new or edited, in their final state
     edited: set[str] = field(default_factory=set)  # those of them that were already stored
+    relabelled: dict[str, Turn] = field(default_factory=dict)  # only their metadata or expiry is new
     history: list[Revision] = field(default_factory=list)
     refused: list[tuple[Arrival, str]] = field(default_factory=list)
 
@@ -54,7 +56,8 @@ def admit(
         result.history.append(_as_history(turn))
 
     for arrival in arrivals:
-        sent, current = arrival.turn, result.turns.get(arrival.id) or stored.get(arrival.id)
+        sent = arrival.turn
+        current = result.turns.get(arrival.id) or result.relabelled.get(arrival.id) or stored.get(arrival.id)
         if current is None:
             result.seq += 1
             result.turns[arrival.id] = _first(_in_the_order_given(arrival, result), result.seq)
@@ -71,6 +74,10 @@ def admit(
                 remember(current)
             result.seq += 1
             result.turns[arrival.id] = _revised(current, arrival, revision, result.seq)
+            result.relabelled.pop(arrival.id, None)
+        elif revision == current.revision and sent.text == current.text and _relabels(arrival, current):
+            changed = result.turns if arrival.id in result.turns else result.relabelled
+            changed[arrival.id] = replace(current, **_labels(arrival))
     result.edited = result.turns.keys() & stored.keys()
     return result
 
@@ -88,6 +95,15 @@ def _conflict(sent: NewTurn, current: Turn) -> str | None:
         except InvalidInput as error:
             return str(error)
     return None
+
+
+def _relabels(arrival: Arrival, current: Turn) -> bool:
+    """Metadata may go back to an earlier value, so a redelivery is told by its place in the log."""
+    if arrival.turn.metadata in (None, current.metadata) and arrival.erase_at in (None, current.erase_at):
+        return False
+    if (arrival.log, arrival.partition) == (current.log, current.log_partition):
+        return arrival.offset > current.log_offset
+    return arrival.published_at > current.published_at
 
 
 def _in_the_order_given(arrival: Arrival, admission: Admission) -> Arrival:
@@ -121,8 +137,16 @@ def _revised(current: Turn, arrival: Arrival, revision: int, seq: int) -> Turn:
 
 
 def _given(arrival: Arrival) -> dict[str, Any]:
-    names = ("text", "speaker", "role", "title", "metadata")
-    return {name: value for name in names if (value := getattr(arrival.turn, name)) is not None} | {
+    names = ("text", "speaker", "role", "title")
+    return _labels(arrival) | {
+        name: value for name in names if (value := getattr(arrival.turn, name)) is not None
+    }
+
+
+def _labels(arrival: Arrival) -> dict[str, Any]:
+    """The fields that nothing is derived from, with the record's place in the log."""
+    given = {"metadata": arrival.turn.metadata, "erase_at": arrival.erase_at}
+    return {name: value for name, value in given.items() if value is not None} | {
         "published_at": arrival.published_at,
         "arrived_at": time.time(),
         "log": arrival.log,

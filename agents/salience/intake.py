@@ -69,6 +69,7 @@ class Intake:
             # Decided again under the lock: another worker may hold this space too.
             admission = _admit(session, address[0], arrivals)
             session.revisions.put(admission.history)
+            session.turns.put(admission.relabelled.values(), "updated", "metadata")
             if admission.turns:
                 turns = sorted(admission.turns.values(), key=lambda turn: turn.seq)
                 embeddings = vectors.of_turns(turns)

@@ -19,6 +19,7 @@ Config = Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file o
 Space = Annotated[str, typer.Option(help="Whose memory.")]
 Tenant = Annotated[str | None, typer.Option(help="The space's tenant. Unset, 'default'.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, with the fields of the Python API.")]
+Where = Annotated[str | None, typer.Option(metavar="JSON", help='A filter, as in {"rank": {"gte": 3}}.')]
 
 # Controls that would move a terminal's cursor, change its state or reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -34,15 +35,27 @@ def as_app(command: Any) -> typer.Typer:
 
 
 def load_settings(data: Path | None, config: Path | None, **more: Any) -> "Settings":
+    """A command shares its folder unless a setting says not to, and `--data` wins over a server's address."""
     from memstream import Settings
 
-    return Settings.load(data=data, config=config, **more)
+    settings = Settings.load(data=data, config=config, **more)
+    share = settings.share or "share" not in settings.model_fields_set
+    return settings.model_copy(update={"share": share, "url": None if data else settings.url})
 
 
 def open_memory(data: Path | None, config: Path | None, **more: Any) -> "Memory":
     from memstream import Memory
 
     return Memory.from_settings(load_settings(data, config, **more))
+
+
+def read_where(given: str | None) -> Any:
+    from memstream.core.errors import InvalidInput
+
+    try:
+        return json.loads(given or "null")
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f'--where is not JSON like {{"speaker": "Ana"}}: {error}') from None
 
 
 def print_json(result: "BaseModel") -> None:

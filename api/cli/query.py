@@ -1,13 +1,21 @@
 """`memstream recall` and `memstream ask`."""
 
-import json as json_module
 from typing import Annotated, Any, Literal
 
 import typer
 
 from memstream.cli.display import describe, section, show, show_answer, show_notes
-from memstream.cli.options import Config, Data, Json, Space, Tenant, open_memory, print_json
-from memstream.core.errors import InvalidInput
+from memstream.cli.options import (
+    Config,
+    Data,
+    Json,
+    Space,
+    Tenant,
+    Where,
+    open_memory,
+    print_json,
+    read_where,
+)
 from memstream.core.inputs import Effort
 
 Question = Annotated[str, typer.Argument(metavar="QUESTION")]
@@ -18,7 +26,6 @@ AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="Use only what ha
 Now = Annotated[
     str | None, typer.Option(metavar="TIME", help="When it is asked, for words like 'yesterday'.")
 ]
-Where = Annotated[str | None, typer.Option(metavar="JSON", help='A filter, as in {"speaker": "Ana"}.')]
 Exclude = Annotated[
     list[str] | None, typer.Option(metavar="TURN_ID", help="A turn to leave out. Repeatable.")
 ]
@@ -29,7 +36,9 @@ Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="Reply wi
 
 def recall(
     question: Question,
-    space: Space = "default",
+    space: Annotated[
+        list[str] | None, typer.Option(help="Whose memory. Repeat it to search several.")
+    ] = None,
     k: K = 10,
     effort: HowHard = "fast",
     max_tokens: MaxTokens = None,
@@ -49,13 +58,14 @@ def recall(
 ) -> None:
     """Find the turns and facts that bear on a question."""
     arguments = _arguments(locals())
+    arguments["space"] = space if space and len(space) > 1 else (space or ["default"])[0]
     with open_memory(data, config) as memory:
         found = memory.recall(**arguments)
     if json:
         print_json(found)
         return
     for item in found.evidence:
-        show(f"{item.score:6.2f}  {describe(item)}")
+        show(f"{item.score:6.2f}  {f'({item.space}) ' if item.space else ''}{describe(item)}")
         if item.signals:
             show(" " * 8 + ", ".join(f"{name} {share:+.2f}" for name, share in item.signals.items()))
     section("Facts", map(describe, found.facts))
@@ -89,7 +99,4 @@ def ask(
 
 def _arguments(options: dict[str, Any]) -> dict[str, Any]:
     arguments = {name: value for name, value in options.items() if name not in ("data", "config", "json")}
-    try:
-        return arguments | {"where": json_module.loads(arguments["where"] or "null")}
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f'--where is not JSON like {{"speaker": "Ana"}}: {error}') from None
+    return arguments | {"where": read_where(arguments["where"])}

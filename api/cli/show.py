@@ -1,12 +1,24 @@
 """Commands that show what is remembered."""
 
+import shlex
 from typing import Annotated
 
 import typer
 
 from memstream.cli import display
 from memstream.cli.display import describe, section, show_notes
-from memstream.cli.options import Config, Data, Json, Space, Tenant, open_memory, plain, print_json
+from memstream.cli.options import (
+    Config,
+    Data,
+    Json,
+    Space,
+    Tenant,
+    Where,
+    open_memory,
+    plain,
+    print_json,
+    read_where,
+)
 from memstream.core.results import MemoryKind, Profiles
 
 
@@ -29,6 +41,31 @@ def status(
         elif isinstance(value, list):
             value = ", ".join(value[:20]) + (f" and {len(value) - 20:,} more" if len(value) > 20 else "")
         display.show(f"{name.replace('_', ' '):<18}{'none' if value == '' else value}")
+
+
+def spaces(
+    cursor: Annotated[str | None, typer.Option(help="Where the last page ended.")] = None,
+    limit: Annotated[int, typer.Option(help="The size of a page.")] = 100,
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """List a page of the tenant's spaces, with their counts and last activity."""
+    with open_memory(data, config) as memory:
+        page = memory.spaces(cursor=cursor, limit=limit, tenant=tenant)
+    if json:
+        print_json(page)
+        return
+    for one in page.items:
+        active = f", last written {one.last_activity:%Y-%m-%d %H:%M %Z}" if one.last_activity else ""
+        display.show(
+            f"{one.name}: {display.counted(one.turns, 'turn')}, {display.counted(one.facts, 'fact')}{active}"
+        )
+    if page.next_cursor:
+        show_notes([f"there are more: pass --cursor {shlex.quote(page.next_cursor)}"])
+    elif not page.items:
+        show_notes([f"the tenant has no {'more ' if cursor else ''}spaces"])
 
 
 def profile(
@@ -84,14 +121,28 @@ def memories(
     kind: Annotated[MemoryKind, typer.Option(help="What to list.")] = "fact",
     cursor: Annotated[str | None, typer.Option(help="Where the last page ended.")] = None,
     limit: Annotated[int, typer.Option(help="The size of a page.")] = 100,
+    where: Where = None,
+    containing: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Only those with all of these.")
+    ] = None,
+    newest_first: Annotated[bool, typer.Option("--newest-first", help="Start with the latest.")] = False,
     tenant: Tenant = None,
     data: Data = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
-    """List a page of facts, episodes, scenes or turns, oldest first."""
+    """List a page of facts, episodes, scenes or turns, in time order."""
     with open_memory(data, config) as memory:
-        page = memory.memories(space, kind, cursor=cursor, limit=limit, tenant=tenant)
+        page = memory.memories(
+            space,
+            kind,
+            cursor=cursor,
+            limit=limit,
+            where=read_where(where),
+            containing=containing,
+            newest_first=newest_first,
+            tenant=tenant,
+        )
     if json:
         print_json(page)
         return
@@ -99,7 +150,8 @@ def memories(
     if page.next_cursor:
         show_notes([f"there are more: pass --cursor {page.next_cursor}"])
     elif not page.items:
-        show_notes([f"the space {space!r} has no {'more ' if cursor else ''}{kind}s"])
+        which = ("more " if cursor else "") + ("such " if where or containing else "")
+        show_notes([f"the space {space!r} has no {which}{kind}s"])
 
 
 def history(

@@ -5,7 +5,17 @@ from typing import Annotated
 import typer
 
 from memstream.cli.display import counted, describe, show
-from memstream.cli.options import Config, Data, Json, Space, Tenant, open_memory, print_json
+from memstream.cli.options import (
+    Config,
+    Data,
+    Json,
+    Space,
+    Tenant,
+    Where,
+    open_memory,
+    print_json,
+    read_where,
+)
 from memstream.core.errors import InvalidInput
 
 At = Annotated[str | None, typer.Option(metavar="TIME", help="What is said after this is news. Unset, now.")]
@@ -98,10 +108,40 @@ def retract(
     print_json(fact) if json else show(describe(fact))
 
 
+def confirm_replacement(
+    fact_id: str,
+    space: Space = "default",
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Say that the later fact which may replace this one does."""
+    with open_memory(data, config) as memory:
+        fact = memory.confirm_replacement(space, fact_id, tenant=tenant)
+    print_json(fact) if json else show(describe(fact))
+
+
+def reject_replacement(
+    fact_id: str,
+    space: Space = "default",
+    tenant: Tenant = None,
+    data: Data = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Say that the later fact which may replace this one, or was taken to, does not."""
+    with open_memory(data, config) as memory:
+        fact = memory.reject_replacement(space, fact_id, tenant=tenant)
+    print_json(fact) if json else show(describe(fact))
+
+
 def forget(
     ids: Annotated[list[str] | None, typer.Argument(metavar="[TURN_ID]...", help="Turns to erase.")] = None,
     turn_id: Annotated[list[str] | None, typer.Option(help="The same, as an option. Repeatable.")] = None,
     conversation: Annotated[str | None, typer.Option(help="Erase this conversation.")] = None,
+    where: Where = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Erase nothing, and say what would go.")] = False,
     everything: Annotated[bool, typer.Option("--everything", help="Erase the whole space.")] = False,
     whole_tenant: Annotated[bool, typer.Option("--whole-tenant", help="Erase all of --tenant.")] = False,
     wait: Annotated[bool, typer.Option(help="Return only when it is done.")] = True,
@@ -113,8 +153,10 @@ def forget(
 ) -> None:
     """Erase turns, a conversation, a space or a tenant, with all that was made from them."""
     turn_ids = [*(ids or []), *(turn_id or [])] or None
-    if (turn_ids is not None) + (conversation is not None) + everything + whole_tenant != 1:
-        raise InvalidInput("name exactly one of: turn ids, --conversation, --everything and --whole-tenant")
+    if (turn_ids is not None) + (conversation is not None) + bool(where) + everything + whole_tenant != 1:
+        raise InvalidInput(
+            "name exactly one of: turn ids, --conversation, --where, --everything and --whole-tenant"
+        )
     if whole_tenant and (tenant is None or space is not None):
         raise InvalidInput("--whole-tenant needs --tenant, and takes no --space")
     with open_memory(data, config) as memory:
@@ -123,15 +165,19 @@ def forget(
             turn_ids=turn_ids,
             conversation=conversation,
             everything=everything or whole_tenant,
+            where=read_where(where),
+            dry_run=dry_run,
             wait=wait,
             tenant=tenant,
         )
+    erased = f"{counted(erasure.turns, 'turn')} and {counted(erasure.facts, 'fact')}"
     if json:
         print_json(erasure)
+    elif erasure.dry_run:
+        show(f"This would erase {erased}. Nothing was erased.", *(f"  {one}" for one in erasure.turn_ids))
     elif not erasure.done:
         show(f"Erasure {erasure.id} is in the log.")
     else:
-        erased = f"{counted(erasure.turns, 'turn')} and {counted(erasure.facts, 'fact')}"
         show(f"Erased {erased}. Receipt: {erasure.id}")
         if erasure.log_expires_at:
             show(f"The last copy in Kafka expires at {erasure.log_expires_at:%Y-%m-%d %H:%M %Z}.")

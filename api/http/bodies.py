@@ -5,9 +5,10 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from memstream.core import limits
-from memstream.core.fields import Metadata, Moment, Name, Names, Question, Seconds, Text
+from memstream.core.fields import Metadata, Moment, Name, Names, Question, Seconds, Spaces, Text
 from memstream.core.inputs import Effort, Inquiry, NewTurn
 from memstream.core.results import Erasure, MemoryKind, Receipt
+from memstream.core.where import Where
 
 
 class Body(BaseModel):
@@ -32,6 +33,10 @@ class Add(InSpace, Waiting):
         description="Turns, documents, plain strings, or messages in OpenAI's or Anthropic's shape.",
         examples=[[{"speaker": "Ana", "text": "I moved to Porto last week."}]],
     )
+    keep_tools: bool = Field(False, description="Keep tool results as turns, which give no facts.")
+    verbatim: bool = Field(
+        False, description="Each item is a turn under the native names, and is kept as it is."
+    )
 
 
 class AddFact(InSpace, Waiting):
@@ -53,11 +58,15 @@ class Wait(Waiting):
     receipt: Receipt | Erasure = Field(description="What `add` or `forget` returned.")
 
 
-class Recall(Inquiry, InSpace, Waiting):
+class Search(Inquiry, Waiting):
     after: Receipt | None = Field(None, description="What `add` returned, to read that write.")
 
 
-class Ask(Recall):
+class Recall(Search):
+    space: Spaces = Field(description="One space, or a list of them.")
+
+
+class Ask(Search, InSpace):
     effort: Effort = "thorough"
 
 
@@ -75,7 +84,9 @@ class Forget(Waiting):
     space: Name | None = Field(description="With `everything`, null erases the whole tenant.")
     turn_ids: Names | None = None
     conversation: Name | None = None
+    where: Where | None = None
     everything: bool = Field(False, strict=True)
+    dry_run: bool = Field(False, description="Erase nothing, and say what would go.")
     wait: bool = True
 
 
@@ -99,6 +110,14 @@ class ProfileInWords(Profile):
 
 class Memories(InSpace):
     kind: MemoryKind = "fact"
+    cursor: Name | None = None
+    limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
+    where: Where | None = None
+    containing: Question | None = Field(None, description="Keep those that hold every one of these words.")
+    newest_first: bool = False
+
+
+class ListSpaces(Body):
     cursor: Name | None = None
     limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
 

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from memstream.core.errors import MemstreamError, TurnRefused
 from memstream.core.fields import refusal
+from memstream.core.revision import REVISION, REVISION_HEADER
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +62,9 @@ def failure(code: str, message: str, **more: object) -> Response:
     status = STATUSES.get(code, 500)
     # As ASCII, because a message may quote half of a surrogate pair, which UTF-8 cannot carry.
     body = json.dumps({"error": {"code": code, "message": message, **more}})
-    return Response(body, status, _HEADERS.get(status), "application/json")
+    # A crash is answered outside the gate, which stamps every other reply with the revision.
+    headers = _HEADERS.get(status, {}) | {REVISION_HEADER: str(REVISION)}
+    return Response(body, status, headers, "application/json")
 
 
 def handle_errors(app: FastAPI) -> None:

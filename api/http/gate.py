@@ -3,9 +3,10 @@
 import hashlib
 from ipaddress import ip_address
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from memstream.core.revision import REVISION, REVISION_HEADER
 from memstream.core.settings.server import ServerSettings
 from memstream.http.errors import failure
 
@@ -39,7 +40,7 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST":
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
+        headers, send = Headers(scope=scope), _with_revision(send)
         scheme, _, key = headers.get("authorization", "").partition(" ")
         tenant = self._tenants.get(_fingerprint(key.strip())) if scheme.lower() == "bearer" else None
         if refusal := self._refusal(headers, tenant):
@@ -78,6 +79,15 @@ class Gate:
 
     def _too_large(self) -> tuple[str, str]:
         return "body_too_large", f"the body is over the limit of {self._limit:,} bytes: send it in parts"
+
+
+def _with_revision(send: Send) -> Send:
+    async def stamped(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message)[REVISION_HEADER] = str(REVISION)
+        await send(message)
+
+    return stamped
 
 
 def _host_name(header: str) -> str:

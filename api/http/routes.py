@@ -1,15 +1,22 @@
 """One route for each method of `Memory`. Names travel in bodies, so none reaches a proxy's log."""
 
+import asyncio
+
 from fastapi import APIRouter, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from memstream.core import results
-from memstream.http import bodies
+from memstream.core.fields import refusing
+from memstream.core.inputs import NewTurn
+from memstream.http import bodies, uploads
 from memstream.http.calls import arguments, memory_of
 from memstream.http.errors import RESPONSES
 from memstream.http.gate import PREFIX
 
 router = APIRouter(prefix=PREFIX, responses=RESPONSES, generate_unique_id_function=lambda route: route.name)
+router.include_router(uploads.router)
+
+_NATIVE_TURNS = TypeAdapter(list[NewTurn])
 
 
 class Done(BaseModel):
@@ -23,7 +30,11 @@ class TurnList(BaseModel):
 @router.post("/add")
 async def add(body: bodies.Add, request: Request) -> results.Receipt:
     """Returns once the log holds the turns durably. Give each an `id`, and a retry adds nothing."""
-    return await memory_of(request).add(**arguments(body, request))
+    given = arguments(body, request)
+    if given.pop("verbatim", False):
+        with refusing("turns"):
+            given["turns"] = await asyncio.to_thread(_NATIVE_TURNS.validate_python, given["turns"])
+    return await memory_of(request).add(**given)
 
 
 @router.post("/add_fact")
@@ -134,6 +145,24 @@ async def pin(body: bodies.Pin, request: Request) -> results.FactInfo:
 async def unpin(body: bodies.Pin, request: Request) -> results.FactInfo:
     """Takes the pin off a fact. The fact stays."""
     return await memory_of(request).unpin(**arguments(body, request))
+
+
+@router.post("/confirm_replacement")
+async def confirm_replacement(body: bodies.Pin, request: Request) -> results.FactInfo:
+    """Says that the fact in `may_be_replaced_by` does replace this one."""
+    return await memory_of(request).confirm_replacement(**arguments(body, request))
+
+
+@router.post("/reject_replacement")
+async def reject_replacement(body: bodies.Pin, request: Request) -> results.FactInfo:
+    """Says that the later fact which may replace this one, or was taken to, does not."""
+    return await memory_of(request).reject_replacement(**arguments(body, request))
+
+
+@router.post("/spaces")
+async def spaces(body: bodies.ListSpaces, request: Request) -> results.SpacePage:
+    """A page of the tenant's spaces, with their counts and last activity."""
+    return await memory_of(request).spaces(**arguments(body, request))
 
 
 @router.post("/export")

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from memstream.core.errors import ConfigurationError
 from memstream.core.settings import Settings
 from memstream.memory.asynchronous import AsyncMemory
-from memstream.memory.opening import cluster_settings, embedded_settings
+from memstream.memory.opening import embedded_settings, remote_settings
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -49,18 +49,30 @@ class Memory:
             raise
 
     @classmethod
-    def open(cls, data: str | os.PathLike[str] | None = None, **settings: Any) -> Self:
-        """Runs embedded, on a data folder that one process holds at a time."""
-        return cls(embedded_settings(data, settings))
+    def open(
+        cls, data: str | os.PathLike[str] | None = None, *, share: bool | None = None, **settings: Any
+    ) -> Self:
+        """Runs embedded, on a data folder. With `share`, any number of processes may open it at once."""
+        return cls(embedded_settings(data, settings | {"share": share}))
 
     @classmethod
-    def connect(cls, bootstrap_servers: str | None = None, *, direct: bool = False, **settings: Any) -> Self:
-        """Speaks to a cluster. A `direct` client runs its own queries against the cluster's stores."""
-        return cls(cluster_settings(bootstrap_servers, settings), direct=direct)
+    def connect(
+        cls,
+        bootstrap_servers: str | None = None,
+        *,
+        api_key: str | None = None,
+        direct: bool = False,
+        **settings: Any,
+    ) -> Self:
+        """Speaks to `memstream serve` at "http://host:8420", or to a cluster's brokers at "host:9092".
+
+        A `direct` client of a cluster runs its own queries against the cluster's stores.
+        """
+        return cls(remote_settings(bootstrap_servers, direct, settings | {"api_key": api_key}), direct=direct)
 
     @classmethod
     def from_settings(cls, settings: Settings, *, direct: bool = False) -> Self:
-        """A cluster if the settings name a broker, and embedded otherwise."""
+        """A server's or a cluster's client if the settings name one, and embedded otherwise."""
         return cls(settings, direct=direct)
 
     def __enter__(self) -> Self:
@@ -90,6 +102,9 @@ class Memory:
     retract = _blocking(AsyncMemory.retract)
     pin = _blocking(AsyncMemory.pin)
     unpin = _blocking(AsyncMemory.unpin)
+    confirm_replacement = _blocking(AsyncMemory.confirm_replacement)
+    reject_replacement = _blocking(AsyncMemory.reject_replacement)
+    spaces = _blocking(AsyncMemory.spaces)
     status = _blocking(AsyncMemory.status)
     turns = _blocking(AsyncMemory.turns)
     profile = _blocking(AsyncMemory.profile)

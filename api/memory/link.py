@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from memstream.agents.text.redaction import redacted
 from memstream.core import limits
 from memstream.core.errors import (
     ConfigurationError,
@@ -68,6 +69,8 @@ class Link:
         with refusing():
             event = kind.model_validate(fields if tenant is None else fields | {"tenant": tenant})
         event.check_tenant(self._settings.require_tenant)
+        if self._settings.redact_secrets:
+            event = redacted(event)
         if "timezone" not in self._settings.model_fields_set:
             return event
         zone = self._settings.timezone
@@ -75,8 +78,11 @@ class Link:
 
     def turn_events(
         self, space: str, turns: Sequence[NewTurn], tenant: str | None
-    ) -> tuple[list[TurnEvent], int]:
-        """The events and their size. Ids and times are stamped now, so that a retry adds nothing."""
+    ) -> tuple[list[TurnEvent], int, list[str]]:
+        """The events, their size, and the ids of those that were redacted.
+
+        Ids and times are stamped now, so that a retry adds nothing.
+        """
         self.build(Flush, tenant, id="names", space=space)
         now, events, size = utc_now().astimezone(self._settings.timezone), [], 0
         for position, turn in enumerate(turns, 1):
@@ -86,7 +92,12 @@ class Link:
                 size += len(check_size(events[-1].encode()))
             except InvalidInput as error:
                 raise type(error)(f"item {position}: {error}") from None
-        return events, size
+        changed = [
+            str(event.id)
+            for turn, event in zip(turns, events, strict=True)
+            if (turn.text, turn.title, turn.metadata) != (event.text, event.title, event.metadata)
+        ]
+        return events, size, changed
 
     async def publish(
         self, events: Sequence[TurnEvent], size: int, tenant: str | None, timeout: float
@@ -121,8 +132,8 @@ class Link:
         self, kind: type[Query], result: type[R], tenant: str | None, timeout: float, /, **fields: Any
     ) -> R:
         after = fields.get("after")
-        if isinstance(after, Receipt) and len(after.turn_ids) > limits.MAX_PAGE:  # a query must stay small
-            fields["after"] = after.model_copy(update={"turn_ids": []})
+        if isinstance(after, Receipt):
+            fields["after"] = shortened(after)
         transport = await self.transport()
         query = self.build(kind, tenant, deadline=utc_now() + timedelta(seconds=timeout), **fields)
         reply = await transport.request(query)
@@ -142,12 +153,22 @@ class Link:
         raise DeadlineExceeded(f"{what} did not end within {timeout:g} s, and goes on: `status` shows why")
 
 
+def shortened(receipt: Receipt) -> Receipt:
+    """A query must stay small."""
+    turn_ids = receipt.turn_ids if len(receipt.turn_ids) <= limits.MAX_PAGE else []
+    return receipt.model_copy(update={"turn_ids": turn_ids, "left_out": [], "redacted": []})
+
+
 def seconds(timeout: float | None, usual: float) -> float:
     with refusing("timeout"):
         return usual if timeout is None else _SECONDS.validate_python(timeout)
 
 
 async def _open(settings: Settings, direct: bool) -> Transport:
+    if settings.share and not settings.kafka.bootstrap_servers:
+        from memstream.streams.embedded.sharing.member import Member
+
+        return await Member.open(settings)
     if not settings.kafka.bootstrap_servers:
         from memstream.streams.embedded.deployment import Embedded
 

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, ValidationError
@@ -15,7 +15,7 @@ from pydantic_settings import (
 )
 
 from memstream.core.errors import ConfigurationError
-from memstream.core.fields import refusal
+from memstream.core.fields import Name, refusal
 from memstream.core.settings.answering import AnsweringSettings
 from memstream.core.settings.embedder import EmbedderSettings
 from memstream.core.settings.formation import FormationSettings
@@ -23,6 +23,8 @@ from memstream.core.settings.kafka import KafkaSettings
 from memstream.core.settings.models import ModelSettings
 from memstream.core.settings.recall import RecallSettings
 from memstream.core.settings.server import ServerSettings
+
+_CENTURY_DAYS = 36_525
 
 
 class Settings(BaseSettings):
@@ -32,6 +34,11 @@ class Settings(BaseSettings):
 
     config: Path | None = Field(None, description="A TOML file of settings.")
     data: Path = Field(Path("memstream-data"), description="The data folder.")
+    share: bool = Field(
+        False, description="Let processes share the data folder. Commands do, unless it is off."
+    )
+    url: str | None = Field(None, description="A `memstream serve` to use in place of a folder or a broker.")
+    api_key: SecretStr | None = Field(None, description="The key for that server.")
     preset: Literal["cpu", "gpu", "api"] = Field("cpu", description="Which models do the work.")
     timezone: ZoneInfo = Field(ZoneInfo("UTC"), description="The zone of a time that has no offset.")
     require_tenant: bool = Field(False, description="Refuse a call that names no tenant.")
@@ -47,6 +54,10 @@ class Settings(BaseSettings):
     max_backlog_bytes: int = Field(
         64_000_000, ge=1, description="A tenant's turns that wait to be stored, past which `add` waits."
     )
+    retention_days: dict[Name, Annotated[float, Field(gt=0, le=_CENTURY_DAYS)]] = Field(
+        {}, description="For each tenant, the age at which a turn with no `expires_at` is erased."
+    )
+    redact_secrets: bool = Field(False, description="Take keys, passwords and card numbers out of new text.")
     dead_letter_days: float = Field(30, gt=0, description="How long a refused record is kept, at least.")
     max_recalls: int = Field(1024, ge=1, description="Recalls and look-ups in flight on one master.")
     max_asks: int = Field(64, ge=1, description="Asks in flight on one master.")

@@ -56,12 +56,12 @@ async def measure(folder: Path, turns: int, questions: int) -> dict[str, Any]:
     with client, listen(settings.server) as listener:
         port = listener.getsockname()[1]
         async with AsyncMemory.from_settings(settings, direct=True) as memory:
-            await memory.add(_SPACE, [_turn(rng, number) for number in range(turns)])
+            await memory.add(_SPACE, [made_up_turn(rng, number) for number in range(turns)])
             await memory.flush(_SPACE)
             server = server_for(memory)
             serving = asyncio.create_task(server.serve([listener]))
             for number in range(_WARM_UP + questions):
-                question = f"Who {rng.choice(_DEEDS)} the {rng.choice(_THINGS)} in {rng.choice(_PLACES)}?"
+                question = made_up_question(rng)
                 # The second call finds warmer caches, so each way goes first half of the time.
                 for way in sorted(times, reverse=bool(number % 2)):
                     if way == "http":
@@ -84,7 +84,11 @@ async def measure(folder: Path, turns: int, questions: int) -> dict[str, Any]:
     }
 
 
-def _turn(rng: random.Random, number: int) -> dict[str, Any]:
+def made_up_question(rng: random.Random) -> str:
+    return f"Who {rng.choice(_DEEDS)} the {rng.choice(_THINGS)} in {rng.choice(_PLACES)}?"
+
+
+def made_up_turn(rng: random.Random, number: int) -> dict[str, Any]:
     text = (
         f"I {rng.choice(_DEEDS)} a {rng.choice(_THINGS)} in {rng.choice(_PLACES)} last week, and my "
         f"{rng.choice(_PEOPLE)} {rng.choice(_DEEDS)} the old {rng.choice(_THINGS)} from the attic."

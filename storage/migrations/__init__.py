@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from memstream.core.errors import ConfigurationError
 from memstream.storage.database import Database
 
-HEAD = "0003"
+HEAD = "0004"
 _ADVISORY_LOCK = 0x6D656D73
 
 

@@ -7,13 +7,15 @@ from memstream.core.errors import MemstreamError
 from memstream.core.results import Result
 from memstream.core.settings import Settings
 from memstream.storage.index import LITE_FOLDER
-from memstream.streams.embedded.folder import FolderLock
+from memstream.streams.embedded.folder import FolderLock, with_absolute_folder
 from memstream.streams.embedded.log import EmbeddedLog
 from memstream.streams.embedded.queue import LOG_FILE, DurableQueue
 from memstream.streams.embedded.runner import embedded_jobs
 from memstream.streams.query.assistants import LocalAssistant
 from memstream.streams.query.master import Master
 from memstream.streams.query.requests import Query
+from memstream.streams.query.waiting import command_completion
+from memstream.streams.retention import Retention
 from memstream.streams.services import Services
 
 # So that a short script's turns are searchable in the next one. What is left waits safely in the log.
@@ -24,15 +26,16 @@ class Embedded:
     def __init__(self, log: EmbeddedLog, services: Services, master: Master, parts: AsyncExitStack) -> None:
         self.log = log
         self.services = services
-        self._master = master
+        self.master = master
         self._parts = parts
         self._loop = asyncio.get_running_loop()
 
     @classmethod
-    async def open(cls, settings: Settings) -> "Embedded":
-        settings = settings.model_copy(update={"data": settings.data.expanduser().resolve()})
+    async def open(cls, settings: Settings, folder: FolderLock | None = None) -> "Embedded":
+        """It takes the folder's lock, unless the caller holds that already."""
+        settings = with_absolute_folder(settings)
         async with AsyncExitStack() as parts:
-            folder = parts.enter_context(FolderLock(settings.data))
+            folder = folder or parts.enter_context(FolderLock(settings.data))
             log = EmbeddedLog(await asyncio.to_thread(DurableQueue, settings.data / LOG_FILE))
             parts.push_async_callback(log.close)
             services = await asyncio.to_thread(Services, settings, log)
@@ -44,10 +47,11 @@ class Embedded:
             tasks = [asyncio.create_task(job) for job in embedded_jobs(services, log, assistants)]
             parts.push_async_callback(_cancel, tasks)
             await _catch_up(services)
+            await _erase_expired(services)
             return cls(log, services, master, parts.pop_all())
 
     async def request(self, query: Query) -> Result:
-        return await self._master.answer(query)
+        return await self.master.answer(query)
 
     async def close(self) -> None:
         async with self._parts:
@@ -73,6 +77,18 @@ async def _catch_up(services: Services) -> None:
 
     with suppress(MemstreamError):
         await services.progressed.until(settled, _CATCH_UP_SECONDS)
+
+
+async def _erase_expired(services: Services) -> None:
+    """What expired while the folder was closed must be gone before anyone reads it."""
+    with suppress(MemstreamError):
+        sent = await Retention(services).sweep()
+
+        async def done() -> bool:
+            ends = (command_completion(services, erasure.id, erasure.tenant) for erasure in sent)
+            return await asyncio.to_thread(all, ends) or bool(services.faults)
+
+        await services.progressed.until(done, _CATCH_UP_SECONDS)
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

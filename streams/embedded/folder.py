@@ -1,4 +1,4 @@
-"""One process at a time in a data folder."""
+"""One process at a time owns a data folder."""
 
 import os
 import socket
@@ -9,7 +9,13 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from memstream.core.errors import ConfigurationError, FolderInUse
+from memstream.core.settings import Settings
 from memstream.storage.lite_files import LiteFiles
+
+
+def with_absolute_folder(settings: Settings) -> Settings:
+    """The process may change its working directory while the folder is open."""
+    return settings.model_copy(update={"data": settings.data.expanduser().resolve()})
 
 
 class FolderLock:
@@ -32,13 +38,19 @@ class FolderLock:
             self._lock.acquire()
             self._abandoned = self._owner.exists()
             self.unclean = self._abandoned or self._index.need_checking()
-            self._owner.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+            self._owner.write_text(_this_process())
         except Timeout:
             owner = "another process"
             with suppress(OSError):
                 owner = self._owner.read_text(errors="replace") or owner
+            if owner == _this_process():
+                raise FolderInUse(
+                    f"the data folder {self._path} is already open in this process ({owner}): use the memory "
+                    "that has it open, or close that first"
+                ) from None
             raise FolderInUse(
-                f"the data folder {self._path} is in use by {owner}: stop it, or share one `memstream serve`"
+                f"the data folder {self._path} is in use by {owner}: stop it, or open the folder with "
+                "share=True in every process"
             ) from None
         except OSError as error:
             cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
@@ -50,3 +62,7 @@ class FolderLock:
         if not (failure and self.unclean and (self._abandoned or not self._index.need_checking())):
             self._owner.unlink(missing_ok=True)
         self._lock.release()
+
+
+def _this_process() -> str:
+    return f"process {os.getpid()} on {socket.gethostname()}"

@@ -50,7 +50,8 @@ class KafkaClient:
             while True:
                 await self._replies.open()
                 # By space, so that one master holds each space's caches.
-                await self.log.publish([Message(QUERIES, query.space or query.tenant, query)])
+                space = query.space[0] if isinstance(query.space, list) else query.space
+                await self.log.publish([Message(QUERIES, space or query.tenant, query)])
                 with suppress(TimeoutError):
                     async with asyncio.timeout(patience):
                         return Reply.model_validate_json(await arrivals.get())

@@ -9,30 +9,25 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from memstream.agents import inspection
 from memstream.agents.answering.answerer import UNKNOWN
-from memstream.agents.profile_text import profile_text
 from memstream.core.errors import DeadlineExceeded, InvalidInput, MemstreamError, TurnRefused, Unavailable
 from memstream.core.ids import digest
 from memstream.core.results import Answer, Recollection, Result
-from memstream.core.time import in_zone, utc_now
+from memstream.core.time import in_zone
 from memstream.monitoring import metrics
 from memstream.monitoring.trace import Trace
 from memstream.streams.query import waiting
 from memstream.streams.query.assistants import Assistants
 from memstream.streams.query.lanes import QueryLane
+from memstream.streams.query.look_ups import look_up
 from memstream.streams.query.requests import (
     AskQuery,
     Completion,
-    ExplainQuery,
-    HistoryQuery,
-    MemoriesQuery,
-    ProfileQuery,
-    ProfileTextQuery,
     Query,
     RecallQuery,
     Refusal,
     Reply,
+    SelectionQuery,
     StatusQuery,
     TurnsQuery,
     WaitQuery,
@@ -115,24 +110,31 @@ class Master:
             return _stamped(await self._recall(self._zoned(query), trace, deadline), trace, fresh)
         if isinstance(query, TurnsQuery) and not await self._caught_up(query, trace):
             raise DeadlineExceeded(_STALE)
+        if isinstance(query, SelectionQuery):
+            await self._all_is_stored(query, trace)
         if isinstance(query, StatusQuery):
             await self._backlog_is_known(query.tenant, seconds / 4)
         try:
             async with asyncio.timeout_at(deadline):
-                return await self._quick.run(query.tenant, self._look_up, query)
+                return await self._quick.run(query.tenant, look_up, self._services, query)
         except TimeoutError:
             raise DeadlineExceeded(f"{query.type} did not end within {seconds:.3g} s") from None
 
     async def _recall(self, query: RecallQuery, trace: Trace, deadline: float) -> Recollection:
-        space = self._services.store.space(query.tenant, query.space)
+        recaller, run = self._services.recaller, partial(self._lane(query).run, query.tenant)
+        names = query.space if isinstance(query.space, list) else [query.space]
+        spaces = {name: self._services.store.space(query.tenant, name) for name in names}
         try:
             async with asyncio.timeout_at(deadline):
-                recall = self._services.recaller.recall
-                found = await self._lane(query).run(query.tenant, recall, space, query, trace)
+                if isinstance(query.space, list):
+                    found = await run(recaller.recall_across, spaces, query, trace)
+                else:
+                    found = await run(recaller.recall, spaces[query.space], query, trace)
         except TimeoutError:
             return Recollection(partial=True, notes=[_LATE])
-        if found.facts:
-            self._usage.note(space.key, (fact.id for fact in found.facts))
+        for name, space in spaces.items():
+            if used := [fact.id for fact in found.facts if fact.space in (None, name)]:
+                self._usage.note(space.key, used)
         return found
 
     async def _ask(self, query: AskQuery, trace: Trace, deadline: float) -> Answer:
@@ -160,13 +162,24 @@ class Master:
     async def _caught_up(self, query: RecallQuery | AskQuery | TurnsQuery, trace: Trace) -> bool:
         if query.after is None:
             return True
-        check = partial(waiting.write_completion, self._services, query.after, query.tenant, query.space)
+        space = None if isinstance(query.space, list) else query.space  # then the receipt says which
+        check = partial(waiting.write_completion, self._services, query.after, query.tenant, space)
         with trace.phase("after"):
             seconds = trace.remaining - _share(trace.remaining, _SEARCH_RESERVE)
             completion = await self._until(query.tenant, check, seconds)
         if completion.refused:
             raise TurnRefused.of(completion.refused)
         return completion.done
+
+    async def _all_is_stored(self, query: SelectionQuery, trace: Trace) -> None:
+        """An erasure must not miss a turn that was acknowledged before it, and still waits in the log."""
+        ends = await self._services.log.end_offsets()
+        check = partial(waiting.all_stored, self._services, ends, query.tenant, query.space)
+        seconds = trace.remaining - _share(trace.remaining, _SEARCH_RESERVE)
+        if not (await self._until(query.tenant, check, seconds)).done:
+            raise DeadlineExceeded(
+                "the deadline came before the earlier writes were stored: nothing was erased"
+            )
 
     async def _wait(self, query: WaitQuery, trace: Trace) -> Completion:
         if bool(query.after) + bool(query.command_id) + query.room != 1:
@@ -207,29 +220,6 @@ class Master:
         times = {name: getattr(query, name) for name in ("as_of", "now")}
         zoned = {name: in_zone(moment, self._settings.timezone) for name, moment in times.items() if moment}
         return query.model_copy(update=zoned) if zoned else query
-
-    def _look_up(self, query: Query) -> Result:
-        store = self._services.store
-        if isinstance(query, StatusQuery):
-            embedder, log = self._services.embedder.name, self._services.log.id
-            return inspection.status(store, query.tenant, query.space, embedder, log)
-        with store.space(query.tenant, str(query.space)).read() as session:
-            match query:
-                case ProfileQuery() | ProfileTextQuery():
-                    now = in_zone(query.now or utc_now(), self._settings.timezone)
-                    found = inspection.profile(session, query.participant, now)
-                    if isinstance(query, ProfileQuery):
-                        return found
-                    return profile_text(found.profiles, query.max_tokens)
-                case MemoriesQuery():
-                    return inspection.page(session, query.kind, query.cursor, query.limit)
-                case TurnsQuery():
-                    return inspection.turns(session, query.ids)
-                case HistoryQuery():
-                    return inspection.history(session, query.fact_id)
-                case ExplainQuery():
-                    return inspection.explain(session, query.id, self._settings.formation)
-        raise AssertionError(query.type)
 
 
 def _share(seconds: float, rule: tuple[float, float]) -> float:

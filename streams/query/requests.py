@@ -1,16 +1,17 @@
 """Requests to a master, its replies, and what a client needs to exchange them."""
 
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
-from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, model_validator
 
 from memstream.core import limits, results
 from memstream.core.errors import error_for
-from memstream.core.fields import Moment, Name
+from memstream.core.fields import Moment, Name, Names, Question, Spaces
 from memstream.core.ids import new_id
 from memstream.core.inputs import Effort, Inquiry
 from memstream.core.results import MemoryKind, Receipt, Result
+from memstream.core.where import Where
 from memstream.streams.events import Addressed, Event, decode
 from memstream.streams.log import Log
 
@@ -27,7 +28,7 @@ class RecallQuery(Inquiry, BaseQuery):
     result = results.Recollection
 
     type: Literal["recall"] = "recall"
-    space: Name
+    space: Spaces
     after: Receipt | None = None
 
 
@@ -74,6 +75,49 @@ class MemoriesQuery(BaseQuery):
     kind: MemoryKind = "fact"
     cursor: Name | None = None
     limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
+    where: Where | None = None
+    containing: Question | None = Field(None, description="Keep those that hold every one of these words.")
+    newest_first: bool = False
+
+    @model_validator(mode="after")
+    def _filters_only_turns_and_facts(self) -> Self:
+        if (self.where or self.containing) and self.kind not in ("turn", "fact"):
+            raise ValueError(f"`where` and `containing` choose among turns or facts, not {self.kind}s")
+        return self
+
+
+class SpacesQuery(BaseQuery):
+    result = results.SpacePage
+
+    type: Literal["spaces"] = "spaces"
+    space: ClassVar[None] = None
+    cursor: Name | None = None
+    limit: int = Field(100, ge=1, le=limits.MAX_PAGE)
+
+
+class Selected(Result):
+    """What an erasure would take, as the space stands."""
+
+    turns: int
+    facts: int
+    turn_ids: list[str]
+    fact_ids: list[str]
+
+
+class SelectionQuery(BaseQuery):
+    """What some turns, a conversation or `where` select. With none of them, the whole space or tenant.
+
+    It first waits until all that was sent before it is stored.
+    """
+
+    result = Selected
+
+    type: Literal["selection"] = "selection"
+    space: Name | None
+    turn_ids: Names | None = None
+    conversation: Name | None = None
+    where: Where | None = None
+    cursor: Name | None = Field(None, description="List only the turns whose ids sort after this one.")
 
 
 class TurnsQuery(BaseQuery):
@@ -140,6 +184,8 @@ Query = (
     | ProfileQuery
     | ProfileTextQuery
     | MemoriesQuery
+    | SpacesQuery
+    | SelectionQuery
     | TurnsQuery
     | HistoryQuery
     | ExplainQuery

@@ -35,6 +35,13 @@ def write_completion(
     return Completion(done=True, refused=causes)
 
 
+def all_stored(services: Services, ends: dict[int, int], tenant: str, space: str | None) -> Completion | None:
+    """Whether the first stage has finished a space's records below `ends`, or with no space a tenant's."""
+    key = space and space_key(tenant, space)
+    frontier = services.store.progress.frontier(services.log.id, digest(tenant), key)
+    return Completion(done=True) if frontier.has_passed(ends, key or digest(tenant)) else None
+
+
 def command_completion(services: Services, command_id: str, tenant: str) -> Completion | None:
     with services.store.commands() as commands:
         command = commands.one(command_key(tenant, command_id))

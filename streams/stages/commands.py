@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from memstream.agents.consolidation.corrections import set_pin, steer
+from memstream.agents.consolidation.verdicts import settle_replacement
 from memstream.agents.episodes.formation import form_again
 from memstream.agents.erasure import Selection, erase
 from memstream.agents.models.statements.model import statement_model
@@ -97,10 +98,13 @@ def _flush(command: Command, event: Flush, services: Services) -> None:
 
 
 def _forget(command: Command, key: str, event: Forget, services: Services) -> None:
-    selection = Selection(event.turn_selectors(), event.conversation)
     with services.store.by_key(key).write() as session:
         if not session.commands.one(command.id):
             session.commands.add(command)
+            selection = Selection(event.turn_selectors(), event.conversation)
+            if event.expiry:  # decided here, so that an edit which put a turn's expiry off comes first
+                expired = session.turns.expired(event.expiry.now, event.expiry.oldest_kept)
+                selection = Selection({tombstones.selector("turn", turn_id) for turn_id in expired})
             tombstones.bury(session.connection, command, selection.selectors())
             erase(session, command, selection, StepVectors(services.embedder), services.settings.formation)
     services.store.progress.release(key)  # what parked it may be gone
@@ -133,6 +137,9 @@ def _steer(command: Command, key: str, event: Steer, sent_at: float, services: S
             fact, settings = session.facts.one(event.fact_id), services.settings.formation
             if fact and event.type in ("pin", "unpin"):
                 set_pin(session, fact, at if event.type == "pin" else None, vectors, settings)
+                fact_id = fact.id
+            elif fact and event.type in ("confirm_replacement", "reject_replacement"):
+                settle_replacement(session, fact, event.type == "confirm_replacement", vectors, settings)
                 fact_id = fact.id
             elif fact:
                 fact_id = steer(session, fact, event.text, at, vectors, settings)

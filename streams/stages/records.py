@@ -4,11 +4,13 @@ import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import get_args
 
 from pydantic_core import from_json
 
 from memstream.agents.salience.admission import Arrival
 from memstream.agents.salience.intake import Address
+from memstream.agents.text.redaction import redacted
 from memstream.core.errors import InvalidInput, MemstreamError
 from memstream.core.ids import DEFAULT_CONVERSATION, DEFAULT_TENANT, digest, space_key
 from memstream.core.limits import MAX_NAME_CHARS
@@ -17,7 +19,15 @@ from memstream.core.time import in_zone
 from memstream.storage import tombstones
 from memstream.storage.dead_letters import Refused
 from memstream.streams.backlog import BATCH_WEIGHT, Claim
-from memstream.streams.events import DeadLetter, Flush, Forget, Steer, TurnEvent, decode_turns_record
+from memstream.streams.events import (
+    DeadLetter,
+    Flush,
+    Forget,
+    Steer,
+    SteerType,
+    TurnEvent,
+    decode_turns_record,
+)
 from memstream.streams.log import Record
 from memstream.streams.outages import cause_of
 
@@ -25,6 +35,7 @@ logger = logging.getLogger(__name__)
 
 _LETTER_BYTES = 150_000  # escaped for JSON it may grow sixfold, and must still fit in a message
 _NAME_CHARS = MAX_NAME_CHARS + 1  # a longer name is refused anyway, and must not fill a cache
+_COMMANDS = {"flush", "forget", *get_args(SteerType)}
 _LEAST_WEIGHT = 256
 _COMMAND_WEIGHT = BATCH_WEIGHT // 8
 
@@ -46,7 +57,7 @@ def claim_of(record: Record) -> Claim:
     """Whose record it is, as far as that can be read. Its Kafka key may be anything, so the value decides."""
     names = names_in(record.value)
     kind = names.get("type", "turn")
-    is_command = kind in ("flush", "forget", "correct", "retract", "pin", "unpin")
+    is_command = kind in _COMMANDS
     space = names.get("space", "") if is_command else _space_of(record, names)
     tenant, key = _digests(names.get("tenant", DEFAULT_TENANT)[:_NAME_CHARS], space[:_NAME_CHARS])
     if not is_command:
@@ -71,6 +82,8 @@ def read(record: Record, log: str, settings: Settings) -> SentTurn | SentCommand
     try:
         event = decode_turns_record(record.value)
         event.check_tenant(settings.require_tenant)
+        if settings.redact_secrets:  # a foreign producer's secrets are in the log, and go no further
+            event = redacted(event)
         if isinstance(event, TurnEvent):
             return SentTurn((event.tenant, event.space), _arrival(event, record, log, settings), record)
         return SentCommand(event, record)
@@ -93,6 +106,7 @@ def _arrival(event: TurnEvent, record: Record, log: str, settings: Settings) -> 
         id=made_id,
         said_at=datetime.fromisoformat(said_at.isoformat()),  # a fixed offset, as the store gives back
         dated=event.said_at is not None and not event.undated,
+        erase_at=in_zone(event.expires_at, settings.timezone).timestamp() if event.expires_at else None,
         log=log,
         partition=record.partition,
         offset=record.offset,

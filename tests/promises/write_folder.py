@@ -50,7 +50,11 @@ def fill(memory):
     memory.forget("ana", turn_ids=["t5"])
     memory.add_fact("ana", "Answer in short sentences.", speaker="Ana", turn_id="w1", pin=True)
     memory.pin("ana", memory.memories("ana", tenant="acme").items[0].id, tenant="acme")
-    memory.flush("ana")
+    memory.add(
+        "ana", {"id": "e1", "text": "Good night.", "expires_at": "2999-01-01T00:00:00Z"}, tenant="acme"
+    )
+    for tenant, space in SPACES:
+        memory.flush(space, tenant=tenant)
 
 
 def anonymous(member):

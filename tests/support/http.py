@@ -7,9 +7,14 @@ from contextlib import contextmanager
 
 from memstream import AsyncMemory
 from memstream.core.settings import Settings
+from memstream.http.app import create_app
 from memstream.http.server import listen, server_for, url_of
 
 _LIGHT = {"answering": {"answerer": "evidence", "assistants": False}}
+
+
+def route_names():
+    return [path.removeprefix("/v1/") for path in create_app(AsyncMemory.open("unopened")).openapi()["paths"]]
 
 
 @contextmanager

@@ -1,24 +1,21 @@
 """A cached space's turns as numbered columns: who said each, when, and what came before and after it."""
 
-import json
 import re
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Column, Mask, Rows
+from memstream.agents.recall.cache.item_index import Column, Rows
+from memstream.agents.recall.cache.tags import Tags
 from memstream.agents.text.english.words import INTERJECTIONS, word_set
 from memstream.agents.text.sentences import is_question, sentences
 from memstream.core.records import Turn
 from memstream.storage.lexical_terms import words
 
 _TURN_BYTES = 1100
-_TAG_BYTES = 300
 _QUALIFIER = re.compile(r"\s\([^()]*\)$")  # as in "Mercury (planet)"
 _TITLE_WORDS = 12
-OWN_FIELDS = ("speaker", "role", "conversation", "kind")
 
 _TRAITS = np.dtype([(name, np.float32) for name in ("asking", "dated", "naming", "counting")])
 _READ_CHARS = 4000
@@ -56,46 +53,42 @@ class TurnTable:
         self.speakers: dict[tuple[str | None, str], int] = {}  # a name and a role
         self.speaker = Column(np.intp)  # -1 for a document
         self.said = Column(np.float64)
-        self.bytes = 0
+        self.expires = Column(np.float64)  # infinite for a turn that names no expiry
+        self._turn_bytes = 0
         self.position = Column(np.int64)
         self._conversation = Column(np.intp)
         self._conversations: dict[str, int] = {}
-        self._tags: dict[tuple[str, str], array[int]] = {}
+        self.tags = Tags()
         self._gap_seconds = gap_seconds
         self._order: Order | None = None
 
     def __len__(self) -> int:
         return len(self.turns)
 
+    @property
+    def bytes(self) -> int:
+        return self._turn_bytes + self.tags.bytes
+
     def put(self, turns: Sequence[Turn]) -> None:
-        columns = (self.speaker, self.said, self.position, self._conversation, self.traits)
+        columns = (self.speaker, self.said, self.position, self._conversation, self.traits, self.expires)
         added = sum(turn.id not in self.numbers for turn in turns)
         for column in columns:
             column.extend([0] * added)
         for turn in turns:
             number = self.numbers.setdefault(turn.id, len(self.turns))
             if number < len(self.turns):
-                for tag in _tags(self.turns[number]):
-                    self._tags[tag].remove(number)
+                self.tags.remove(number, self.turns[number])
                 if title := title_words(self.turns[number]):
                     self._titles[title].remove(number)
             if title := title_words(turn):
                 self._titles.setdefault(title, []).append(number)
             self.turns[number : number + 1] = [turn]
-            for tag in _tags(turn):
-                self.bytes += len(tag[1]) + (0 if tag in self._tags else _TAG_BYTES)
-                self._tags.setdefault(tag, array("i")).append(number)
-            for column, value in zip(columns, (*self._row(turn), _traits_of(turn)), strict=True):
+            self.tags.add(number, turn)
+            expires = np.inf if turn.erase_at is None else turn.erase_at
+            for column, value in zip(columns, (*self._row(turn), _traits_of(turn), expires), strict=True):
                 column.values[number] = value
-            self.bytes += _TURN_BYTES + len(turn.text.encode())
+            self._turn_bytes += _TURN_BYTES + len(turn.text.encode())
             self._order = None
-
-    def having(self, key: str, values: Sequence[object]) -> Mask:
-        """Turns whose field or metadata `key` is, or is a list that holds, one of `values`."""
-        found = np.zeros(len(self), np.bool_)
-        for value in values:
-            found[np.array(self._tags.get((key, _tag(value)), ()), np.intp)] = True
-        return found
 
     def titled_in(self, text: str) -> dict[tuple[str, ...], list[int]]:
         """The documents whose title stands in `text`, other than as part of a longer title."""
@@ -148,20 +141,6 @@ class TurnTable:
 def title_words(turn: Turn) -> tuple[str, ...]:
     title = turn.label if turn.kind == "document" else None
     return tuple(words(_QUALIFIER.sub("", title))) if title else ()
-
-
-def _tags(turn: Turn) -> Iterator[tuple[str, str]]:
-    for key, value in (turn.metadata | {field: getattr(turn, field) for field in OWN_FIELDS}).items():
-        for item in value if isinstance(value, list) else [value]:
-            yield key, _tag(item)
-
-
-def _tag(value: object) -> str:
-    if isinstance(value, str):
-        return f'"{value}'
-    return json.dumps(
-        int(value) if isinstance(value, float) and value.is_integer() else value, sort_keys=True
-    )
 
 
 def _traits_of(turn: Turn) -> tuple[float, ...]:

@@ -5,9 +5,8 @@ from memstream import AsyncMemory
 from memstream.core.errors import ConfigurationError, Unavailable
 from memstream.core.settings import Settings
 from memstream.core.settings.server import ServerSettings
-from memstream.http.routes import router
 from memstream.http.server import listen
-from tests.support.http import serving
+from tests.support.http import route_names, serving
 
 JSON = {"Content-Type": "application/json"}
 
@@ -15,8 +14,8 @@ JSON = {"Content-Type": "application/json"}
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer wrong-key-0123456789", "Basic acme-key-0123456789"])
 def test_every_route_needs_a_known_key(acme, header):
     acme.headers["Authorization"] = header
-    for route in router.routes:
-        assert acme.refusal(route.name) == (401, "unauthorized")
+    for route in route_names():
+        assert acme.refusal(route) == (401, "unauthorized")
 
 
 def test_tenant_may_have_two_keys_while_one_replaces_the_other(acme):

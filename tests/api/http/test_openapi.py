@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 from schemathesis.specs.openapi import checks
 
-from memstream.http.routes import router
+from tests.support.http import route_names
 
 CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
 EXAMPLES = 15
@@ -17,7 +17,7 @@ def schema(keyed):
     return schemathesis.openapi.from_url(f"{keyed}/openapi.json")
 
 
-@pytest.mark.parametrize("path", [route.path for route in router.routes])
+@pytest.mark.parametrize("path", [f"/v1/{name}" for name in route_names()])
 def test_replies_match_the_document_and_none_is_a_crash(schema, rival, path):
     operation = schema[path]["POST"]
     valid, invalid = (operation.as_strategy(generation_mode=mode) for mode in GenerationMode)

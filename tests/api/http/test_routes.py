@@ -1,6 +1,7 @@
 import inspect
 
 import pytest
+from fastapi.routing import APIRoute
 
 from memstream import AsyncMemory
 from memstream.http.routes import router
@@ -15,7 +16,7 @@ MOVES = [
 def test_every_method_of_the_api_is_a_route_with_the_same_arguments():
     methods = {name for name in dir(AsyncMemory) if not name.startswith("_")}
     methods -= {"open", "connect", "from_settings", "close", "settings"}
-    routes = {route.name: route for route in router.routes}
+    routes = {route.name: route for route in router.routes if isinstance(route, APIRoute)}
 
     assert routes.keys() == methods
     for name, route in routes.items():

@@ -1,6 +1,8 @@
 """Every route, called with another tenant's key and with all that the other tenant's replies hold."""
 
-from memstream.http.routes import router
+from base64 import b64encode
+
+from tests.support.http import route_names
 
 
 def calls(acme):
@@ -33,6 +35,11 @@ def calls(acme):
         ("export", {}),
         ("pin", {"fact_id": fact_id}),
         ("unpin", {"fact_id": fact_id}),
+        ("confirm_replacement", {"fact_id": fact_id}),
+        ("reject_replacement", {"fact_id": fact_id}),
+        ("recall", {"question": "Where does Ivo work?", "space": ["shared", "other"]}),
+        ("forget", {"where": {"speaker": "Ivo"}, "dry_run": True}),
+        ("ingest", {"name": "a.jsonl", "content": b64encode(b'{"id": "t1", "text": "Hi."}').decode()}),
         ("correct", {"fact_id": fact_id, "text": "Ivo works at Hive."}),
         ("retract", {"fact_id": fact_id}),
         ("add", {"turns": [turn | {"text": "I keep bees."}]}),
@@ -43,8 +50,9 @@ def calls(acme):
         ("forget", {"everything": True}),
         ("forget", {"space": None, "everything": True}),
     ]
-    assert {route for route, _ in bodies} == {route.name for route in router.routes}
-    return [(route, {"space": "shared"} | body) for route, body in bodies]
+    in_no_space = [("spaces", {}), ("upload_options", {})]
+    assert {route for route, _ in bodies + in_no_space} == set(route_names())
+    return in_no_space + [(route, {"space": "shared"} | body) for route, body in bodies]
 
 
 def test_no_route_shows_or_changes_another_tenants_memory(acme, rival):
