@@ -1,6 +1,7 @@
 """`memstream ingest`."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from memstream.core.errors import InvalidInput
 from memstream.readers.entries import Problem
 from memstream.readers.files import FileReader
 from memstream.readers.loading import Loader, Summary
+from memstream.readers.names import FIELDS
 from memstream.readers.sources import Format, find_sources
 from memstream.readers.times import DateOrder
 
@@ -32,17 +34,28 @@ def ingest(
         Format | None, typer.Option("--format", help="How to read the files. Unset, by their names.")
     ] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read a date like 03/04/2024.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD=NAME", help="The column that holds a field, as in text=Description."),
+    ] = None,
+    keep_tools: Annotated[
+        bool, typer.Option("--keep-tools", help="Keep tools' results too, as turns that give no facts.")
+    ] = False,
+    records: Annotated[
+        bool, typer.Option("--records", help="Keep each row whole, as a turn that gives no facts.")
+    ] = False,
     tenant: Tenant = None,
     data: Data = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
-    """Remember chats, tables and documents. Returns when their turns are consolidated."""
+    """Remember chats, memories, tables and documents. Returns when their turns are consolidated."""
     if not paths and sys.stdin.isatty():
         raise InvalidInput("name a file or a folder to ingest, or pipe one in")
     paths = paths or [Path("-")]
     if missing := [path for path in paths if str(path) != "-" and not path.exists()]:
         raise InvalidInput(f"{missing[0]}: there is no such file or folder")
+    named = dict(map(_field_and_column, column or ()))
 
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
@@ -67,7 +80,9 @@ def ingest(
             if isinstance(source, Problem):
                 loader.report(source)
                 continue
-            reader = FileReader(source, form, date_order)
+            reader = FileReader(
+                source, form, date_order, keep_tools=keep_tools, records=records, columns=named
+            )
             progress.update(task, total=source.size, completed=0)
             loader.load(reader)
         loader.send()
@@ -81,6 +96,16 @@ def ingest(
         print(plain(_in_words(loader.summary)))
     if loader.summary.problems:
         raise typer.Exit(1)
+
+
+def _field_and_column(option: str) -> tuple[str, str]:
+    field, _, column = option.partition("=")
+    if field not in FIELDS or not column.strip():
+        raise InvalidInput(
+            f"--column: {option!r} is not FIELD=NAME, as in text=Description; "
+            f"the fields are {', '.join(FIELDS)}"
+        )
+    return field, column
 
 
 def _in_words(summary: Summary) -> str:
@@ -97,9 +122,8 @@ def _in_words(summary: Summary) -> str:
     parts = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items() if count)
     lines = [f"{counted(summary.turns, 'turn')}{place}{': ' if parts else ''}{parts}."]
     if summary.skipped:
-        lines.append(
-            f"Left out {counted(summary.skipped, 'message')} that nobody said: prompts and tool use."
-        )
+        lines.append(f"Left out {counted(summary.skipped, 'record')}:")
+        lines += (f"{count:7,} × {reason}" for reason, count in Counter(summary.left_out).most_common())
     if summary.problems:
         lines.append(
             f"{counted(summary.problems, 'problem')}, named above. Mend and ingest again: nothing doubles."

@@ -15,6 +15,9 @@ class Said:
     fields: dict[str, Any]
     verbatim: bool = False  # already a valid turn, to be stored exactly as it is
     spare_id: str | None = None  # for a document whose file name another file has taken
+    copied: bool = False  # other conversations may hold a copy of it, under the same id
+    withdrawn: bool = False  # a memory that its source no longer holds true
+    ownerless: bool = False  # a memory whose listing does not say whose it is
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +27,10 @@ class Entry:
     where: str
     turn: NewTurn
     space: str | None  # None where the file names none
-    named_conversation: bool  # False where the conversation was made up from the file's path
+    named_conversation: bool  # False where it was made up from the file's path, or may hold only a copy
     spare_id: str | None = None
+    withdrawn: bool = False
+    ownerless: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +46,8 @@ class Steering:
 class Skipped:
     """A message that is no memory, such as a system prompt."""
 
+    reason: str
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -54,6 +61,13 @@ class Problem:
 @dataclass(frozen=True, slots=True)
 class Notice(Problem):
     """Worth telling, and no failure."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unrecognised(Problem):
+    """A record of no known shape. A file of only these is in an unknown format."""
+
+    keys: tuple[str, ...] = ()
 
 
 Found = Said | Steering | Skipped | Problem

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 from memstream.core.errors import InvalidInput
 from memstream.core.records import Role
@@ -16,26 +17,33 @@ _FIELDS = {
     "dialogueid dialogid convid channel",
     "speaker": "speaker speakername sender sendername author authorname from name username user who userid",
     "role": "role",
-    "said_at": "saidat timestamp timestampms timestamputc datetime createdat createdon createtime "
-    "createdtime sentat senton senttime postedat messagetime messagedate created sent ts when date time",
+    "said_at": "saidat timestamp timestampms timestamputc datetime createdat createdon "
+    "createtime createdtime sentat senton senttime postedat messagetime messagedate created sent ts when "
+    "date time",
     "title": "title",
     "kind": "kind",
     "is_fact": "isfact",
     "metadata": "metadata",
     "revision": "revision",
+    "expires_at": "expiresat",
+    "tags": "tags",
     "space": "space",
 }
 _RANKED = {name: (rank, field) for field, names in _FIELDS.items() for rank, name in enumerate(names.split())}
 
 _ROLE_NAMES: dict[Role, str] = {
     "user": "user human customer",
-    "assistant": "assistant ai bot chatbot gpt chatgpt model agent bard bing",
+    "assistant": "assistant aiassistant ai bot chatbot gpt chatgpt llm model agent bard bing",
     "system": "system developer",
     "tool": "tool function functioncall observation",
 }
 _ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
-# Not "Ai", "Bing" or "Developer": a person may be called that.
-_MACHINE_SPEAKERS = {"assistant", "bot", "chatbot", "gpt", "chatgpt", "system"}
+# Not "Bing", "Agent" or "Developer": a person may be called that.
+_MACHINE_SPEAKERS = {"assistant", "aiassistant", "ai", "bot", "chatbot", "gpt", "chatgpt", "llm", "system"}
+_PERSON_CALLED_AI = "Ai"
+
+
+FIELDS = tuple(_FIELDS)
 
 
 def plain(name: str) -> str:
@@ -57,6 +65,16 @@ def match(names: Iterable[object]) -> dict[str, list[str]]:
     return _match(tuple(name for name in names if isinstance(name, str)))
 
 
+def renamed(record: Mapping[str, Any], columns: Mapping[str, str]) -> dict[str, Any]:
+    """`columns` gives the user's own name for a field, which then stands in place of the usual names."""
+    matched, own = match(record), {plain(name) for name in columns.values()}
+    usual = {key for field in columns for key in matched.get(field, ())}
+    kept = {key: value for key, value in record.items() if key not in usual and plain(key) not in own}
+    for field, name in columns.items():
+        kept.update((field, value) for key, value in record.items() if plain(key) == plain(name))
+    return kept
+
+
 def role_named(name: str) -> Role | None:
     return _ROLES.get(plain(name))
 
@@ -64,7 +82,9 @@ def role_named(name: str) -> Role | None:
 def role_of(role: object, speaker: object) -> Role | None:
     """The stated role, or else the one that a speaker such as `Assistant` implies."""
     if role is None:
-        machine = isinstance(speaker, str) and (plain(speaker) in _MACHINE_SPEAKERS or speaker == "AI")
+        machine = (
+            isinstance(speaker, str) and plain(speaker) in _MACHINE_SPEAKERS and speaker != _PERSON_CALLED_AI
+        )
         return role_named(str(speaker)) if machine else None
     if known := role_named(str(role)):
         return known

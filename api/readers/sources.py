@@ -2,18 +2,18 @@
 
 import hashlib
 import io
-import re
 import shutil
 import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import IO, Literal, TextIO
 
 from memstream.core.ids import digest
+from memstream.readers import layouts
 from memstream.readers.entries import Problem
 
 Format = Literal["json", "jsonl", "csv", "text"]
@@ -28,8 +28,6 @@ _FORMATS: dict[str, Format] = {
     ".md": "text",
     ".markdown": "text",
 }
-_EXPORTED_CHATS = re.compile(r"conversations(-\d+)?\.(json|zip)")
-_EXPORT_COMPANIONS = {"user.json", "users.json", "chat.html", "projects.json", "export_manifest.json"}
 _MAX_ZIP_NESTING = 2
 
 
@@ -41,6 +39,7 @@ class SourceFile:
     identity: str  # the same for the same file, wherever it is read from
     size: int
     open_bytes: Callable[[], IO[bytes]]
+    members: "SourceFile | None" = None  # the list of people of the export that this file is part of
 
     @property
     def file_name(self) -> str:
@@ -61,7 +60,9 @@ class SourceFile:
 
 def find_sources(paths: Iterable[Path], leave_out: Path | None = None) -> Iterator[SourceFile | Problem]:
     """Each source stays readable until the next is asked for. `leave_out` is a folder not to enter."""
-    for path in paths:
+    paths = list(paths)
+    aside = layouts.other_claude_parts(paths)
+    for path in (path for path in paths if path not in aside):
         if str(path) == "-":
             yield from _piped("stdin", sys.stdin.buffer)
         elif path.is_dir():
@@ -72,17 +73,28 @@ def find_sources(paths: Iterable[Path], leave_out: Path | None = None) -> Iterat
             wanted = _wanted([file.relative_to(path) for file in kept])
             if not wanted:
                 yield Problem(str(path), f"holds no file that ends in {', '.join(_FORMATS)} or .zip")
-            yield from find_sources(path / file for file in wanted)
+            yield from _files(path / file for file in wanted)
         else:
-            try:
-                if path.is_file():
-                    identity, size = str(path.resolve()), path.stat().st_size
-                    yield from _unpacked(SourceFile(str(path), identity, size, _opener(path)))
-                else:
-                    with path.open("rb") as pipe:
-                        yield from _piped(str(path), pipe)
-            except OSError as error:
-                yield Problem(str(path), f"cannot be read: {error.strerror}")
+            yield from _files([path])
+
+
+def _files(paths: Iterable[Path]) -> Iterator[SourceFile | Problem]:
+    on_disk = cache(_on_disk)  # the files of one export share one list of members
+    for path in paths:
+        try:
+            if path.is_file():
+                lists = map(Path, layouts.slack_members(path.resolve()))
+                members = next((on_disk(found) for found in lists if found.is_file()), None)
+                yield from _unpacked(replace(_on_disk(path), members=members))
+            else:
+                with path.open("rb") as pipe:
+                    yield from _piped(str(path), pipe)
+        except OSError as error:
+            yield Problem(str(path), f"cannot be read: {error.strerror}")
+
+
+def _on_disk(path: Path) -> SourceFile:
+    return SourceFile(str(path), str(path.resolve()), path.stat().st_size, _opener(path))
 
 
 def _piped(name: str, pipe: IO[bytes]) -> Iterator[SourceFile | Problem]:
@@ -109,29 +121,27 @@ def _unpacked(source: SourceFile, depth: int = 0) -> Iterator[SourceFile | Probl
         return
     try:
         with source.open_bytes() as file, zipfile.ZipFile(file) as archive:
-            members = {PurePath(info.filename): info for info in archive.infolist() if not info.is_dir()}
-            wanted = _wanted(sorted(members))
+            infos = {PurePath(info.filename): info for info in archive.infolist() if not info.is_dir()}
+
+            @cache
+            def packed(path: PurePath) -> SourceFile:
+                name, identity, info = f"{source.name}/{path}", f"{source.identity}/{path}", infos[path]
+                return SourceFile(name, identity, info.file_size, partial(archive.open, info))
+
+            wanted = _wanted(sorted(infos))
             if not wanted:
                 yield Problem(source.name, f"holds no file that ends in {', '.join(_FORMATS)}")
             for path in wanted:
-                name, identity, info = f"{source.name}/{path}", f"{source.identity}/{path}", members[path]
-                if info.flag_bits & 1:
-                    yield Problem(name, "is encrypted: unpack it first")
+                if infos[path].flag_bits & 1:
+                    yield Problem(packed(path).name, "is encrypted: unpack it first")
                     continue
-                member = SourceFile(name, identity, info.file_size, partial(archive.open, info))
-                yield from _unpacked(member, depth + 1)
+                members = next(
+                    (packed(found) for found in layouts.slack_members(path) if found in infos), None
+                )
+                yield from _unpacked(replace(packed(path), members=members), depth + 1)
     except zipfile.BadZipFile as error:
         yield Problem(source.name, f"is not a whole zip file: {error}")
 
 
 def _wanted(files: list[PurePath]) -> list[PurePath]:
-    """Of a ChatGPT or Claude export, only the conversations: the rest is account data and attachments."""
-    with_chats = {file.parent for file in files if _EXPORTED_CHATS.fullmatch(file.name)}
-    exports = with_chats & {file.parent for file in files if file.name in _EXPORT_COMPANIONS}
-    return [
-        file
-        for file in files
-        if file.suffix.lower() in (*_FORMATS, ".zip")
-        and not any(part.startswith(".") or part == "__MACOSX" for part in file.parts)
-        and (exports.isdisjoint(file.parents) or _EXPORTED_CHATS.fullmatch(file.name))
-    ]
+    return [file for file in layouts.with_chats(files) if file.suffix.lower() in (*_FORMATS, ".zip")]

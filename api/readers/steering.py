@@ -17,7 +17,14 @@ _SAME_FACT = 0.5  # of two facts' words, that they share
 
 
 def replay(memory: "Memory", space: str, tenant: str | None, steering: Steering) -> Iterator[Problem]:
-    held = {_meaning(fact): fact for fact in _facts(memory, space, tenant)}
+    # A space may have more facts than fit in memory, and only those that may be a counterpart are needed.
+    times = {fact.said_at for fact in steering.facts}
+    sources = {tuple(fact.turn_ids) for fact in steering.facts}
+    held = {
+        _meaning(fact): fact
+        for fact in _facts(memory, space, tenant)
+        if fact.said_at in times or tuple(fact.turn_ids) in sources
+    }
     corrections = sorted(
         (fact for fact in steering.facts if fact.is_correction), key=lambda fact: fact.said_at
     )

@@ -2,27 +2,40 @@
 
 import csv
 import json
-from collections import deque
-from collections.abc import Iterator
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
-from typing import IO, Any
+from statistics import median_high
+from typing import IO, Any, NamedTuple
 
 from memstream.core import limits
 from memstream.core.errors import InvalidInput
 from memstream.readers import names
 from memstream.readers.entries import Notice, Problem
 from memstream.readers.json_values import JsonItem
+from memstream.readers.unknown import UNKNOWN_FORMAT, WAYS_TO_READ
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
+_COLUMNS_NAMED = 12
 
 
-def read_table(text: IO[str], name: str) -> Iterator[JsonItem | Problem]:
+class _Line(NamedTuple):
+    number: int  # from 0
+    separator: str
+    cells: list[str]
+
+
+def read_table(
+    text: IO[str], name: str, columns: Mapping[str, str], *, as_records: bool
+) -> Iterator[JsonItem | Problem]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD_BYTES))
     head = list(islice(text, _HEADER_WITHIN_LINES))
-    above, separator, header = _header(head)
-    known = {column for columns in names.match(header).values() for column in columns}
-    if unknown := [repr(column) for column in header if column and column not in known]:
+    above, separator, header = _header(head, columns, as_records)
+    renamed = names.renamed({column: column for column in header}, columns)
+    known = {renamed[key] for keys in names.match(renamed).values() for key in keys}
+    if not as_records and (unknown := [repr(column) for column in header if column and column not in known]):
         yield Notice(f"{name}:{above + 1}", f"note: these columns are not read: {', '.join(unknown)}")
     for number, cells in _rows(chain(head[above + 1 :], text), separator, above + 2):
         where = f"{name}:{number}"
@@ -30,30 +43,52 @@ def read_table(text: IO[str], name: str) -> Iterator[JsonItem | Problem]:
             yield Problem(where, 'has a quote that is not closed: inside a quoted cell, write a quote as ""')
         elif any(cells) and cells != header:
             try:
-                yield JsonItem(where, _record(header, cells))
+                record = _record(header, cells)
+                yield JsonItem(where, record if as_records else _with_json_cells(record))
             except InvalidInput as error:
                 yield Problem(where, str(error))
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+def _header(lines: list[str], columns: Mapping[str, str], as_records: bool) -> _Line:
     """The line and separator that name the most fields, a text column among them."""
     candidates = [
-        (index, separator, cells)
+        _Line(index, separator, cells)
         for index, line in enumerate(lines)
         for separator in _SEPARATORS
         for _, cells in _rows(iter([line]), separator, 0)
-        if cells and "text" in names.match(cells)
+        if cells and any(cells)
     ]
+
+    def fields(line: _Line) -> dict[str, list[str]]:
+        return names.match(names.renamed(dict.fromkeys(line.cells), columns))
+
     if not candidates:
+        raise InvalidInput(f"{UNKNOWN_FORMAT}: it is neither JSON nor a table")
+    with_text = [] if as_records else [line for line in candidates if "text" in fields(line)]
+    best = max(with_text, key=lambda line: len(fields(line))) if with_text else _first_full_line(candidates)
+    listed = ", ".join(f"{cell!r:.30}" for cell in best.cells[:_COLUMNS_NAMED] if cell)
+    if missing := [name for field, name in columns.items() if field not in fields(best)]:
+        raise InvalidInput(f"has no column {missing[0]!r}: its columns are {listed}")
+    if not (with_text or as_records):
         raise InvalidInput(
-            "has no header with a column called text, content or message: "
-            "add one, or pass --format text to keep the file as a document"
+            f"{UNKNOWN_FORMAT}: it has no header with a column called text, content or message, "
+            f"and line {best.number + 1} has {listed}; {WAYS_TO_READ}"
         )
-    best = max(candidates, key=lambda candidate: len(names.match(candidate[2])))
-    for columns in names.match(best[2]).values():
-        if len(set(columns)) < len(columns):
-            raise InvalidInput(f"line {best[0] + 1} has the column {columns[0]!r} twice: rename one")
+    for keys in [best.cells] if as_records else names.match(best.cells).values():
+        if twice := [key for key, count in Counter(keys).items() if key and count > 1]:
+            raise InvalidInput(f"line {best.number + 1} has the column {twice[0]!r} twice: rename one")
     return best
+
+
+def _first_full_line(lines: list[_Line]) -> _Line:
+    """Where no name tells the header. The right separator gives most lines the same number of cells."""
+    widths = Counter((line.separator, len(line.cells)) for line in lines if len(line.cells) > 1)
+    separator, _ = max(widths, key=lambda shape: (widths[shape], shape[1]), default=(_SEPARATORS[0], 1))
+    rows = [line for line in lines if line.separator == separator] or lines
+    filled = [sum(map(bool, line.cells)) for line in rows]
+    # A title above the header fills fewer cells than the rows do.
+    fullest = median_high([count for count in filled if count > 1] or filled)
+    return next(line for line, count in zip(rows, filled, strict=True) if count >= fullest)
 
 
 def _rows(lines: Iterator[str], separator: str, number: int) -> Iterator[tuple[int, list[str] | None]]:
@@ -88,7 +123,14 @@ def _record(header: list[str], cells: list[str]) -> dict[str, Any]:
         raise InvalidInput(
             f"has {len(cells)} cells under {len(header)} columns: quote text that holds the separator"
         )
-    record: dict[str, Any] = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+    return {column: cell for column, cell in zip(header, cells, strict=False) if cell}
+
+
+def _with_json_cells(record: dict[str, Any]) -> dict[str, Any]:
+    for column in names.match(record).get("tags", ()):
+        record[column] = [
+            tag.strip(" \"'") for tag in re.split("[,;]", record[column].strip("[]")) if tag.strip()
+        ]
     for column in names.match(record).get("metadata", ()):
         try:
             record[column] = json.loads(record[column])

@@ -15,13 +15,30 @@ _YEAR_FIRST = re.compile(r"(?<![\d:])(\d{4})[./-] ?(\d\d?)[./-] ?(\d\d?)(?!\d)\.
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]| ) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])\.?")
 _WORD = re.compile(r"[A-Za-z]{3}|[^\W\x00-\x7f]")
 _COMPACT_ISO = re.compile(r"\d{8}[T ]\d\d")
+# What phones and spreadsheets write beside a 12-hour clock, without spaces and dots.
+_MORNING = "am vorm öö ص 오전 上午 早上 清晨 午前 inthemorning damanhã delamañana"
+_AFTERNOON = "pm nachm ös م 오후 下午 傍晚 午後 intheafternoon intheevening datarde delatarde"
+_NOON = "中午 noon meio-dia"
+_NIGHT = "晚上 凌晨 atnight danoite damadrugada delanoche delamadrugada"
+_HOURS_OF = {
+    word: hours
+    for words, hours in [
+        ("uhr h", range(24)),
+        (_MORNING, range(12)),
+        (_AFTERNOON, range(12, 24)),
+        (_NOON, range(11, 15)),
+        (_NIGHT, [*range(19, 24), *range(7)]),
+    ]
+    for word in words.split()
+}
 # A time of day as local settings write it: 9.30, klo 9.30, 09h30, 9:30 Uhr, 9:30 p. m., 下午9:30.
 _LOCAL_CLOCK = re.compile(
-    r"(?:(?:klo|kl\.?|um|à|às|a las|alle|om) )?(?P<half>오전|오후|上午|下午|午前|午後)? ?"
-    r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?: ?(?:uhr|h|(?P<m>[ap])\.? ?m\.?))?",
+    r"(?:(?:klo|kl\.?|um|à|às|a las|alle|om) )?(?P<before>\D*)"
+    r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d))?(?P<after>\D*)",
     re.IGNORECASE,
 )
-_AFTERNOON = {"오후", "下午", "午後", "p"}
+# C's and Twitter's order: Wed Jan 01 10:00:00 +0000 2025.
+_YEAR_AFTER_CLOCK = re.compile(r"(\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$")
 _SHARED_ZONE_NAME = re.compile(r"\b[CI]ST$")  # America's or China's; India's, Ireland's or Israel's
 _SPREADSHEET_DAYS = range(20_000, 80_000)  # 1954 to 2119
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001 (a spreadsheet's times have no offset)
@@ -40,19 +57,19 @@ class Clock:
         self._order = order
         self._spellings = spellings
 
-    def read(self, value: object) -> datetime:
+    def read(self, value: object, field: str = "said_at") -> datetime:
         if isinstance(value, datetime):
             return value
         text = " ".join(str(value).split())
         if zone := _SHARED_ZONE_NAME.search(text):
-            raise InvalidInput(f"said_at: {zone[0]} names several time zones: write the offset, as in +05:30")
+            raise InvalidInput(f"{field}: {zone[0]} names several time zones: write the offset, as in +05:30")
         try:
             return _from_number(text) if _NUMBER.fullmatch(text) else self._from_words(text)
         except AmbiguousDate:
             raise
         except (ValueError, OverflowError):
             cause = "is not a whole date: use ISO 8601, as in 2025-03-12T09:30:00Z"
-            raise InvalidInput(f"said_at: {value!r:.60} {cause}") from None
+            raise InvalidInput(f"{field}: {value!r:.60} {cause}") from None
 
     def _from_words(self, text: str) -> datetime:
         if found := _YEAR_FIRST.search(text):
@@ -69,9 +86,9 @@ class Clock:
             # dateparser finds a date in almost any three numbers, such as a spreadsheet's 1.72E+12.
             raise ValueError
         date = datetime(year, month, day).date()  # noqa: DTZ001 (only checks that the day exists)
-        rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,").removeprefix("T")
-        if clock := _LOCAL_CLOCK.fullmatch(rest):
-            return datetime.combine(date, _time_of(clock))
+        rest = f"{text[: found.start()]} {text[found.end() :]}".strip(" ,،").removeprefix("T")
+        if (clock := _time_of(rest)) is not None:
+            return datetime.combine(date, clock)
         try:
             return datetime.fromisoformat(f"{date} {rest}".strip())
         except ValueError:
@@ -101,10 +118,15 @@ class Clock:
         return {order for date in dates if date and (order := _only_order(date))}
 
 
-def _time_of(clock: re.Match[str]) -> time:
+def _time_of(text: str) -> time | None:
+    if not (clock := _LOCAL_CLOCK.fullmatch(text)):
+        return None
     hour = int(clock["hour"])
-    if (half := clock["half"] or clock["m"]) and hour <= 12:
-        hour = hour % 12 + 12 * (half.lower() in _AFTERNOON)
+    if word := re.sub(r"[ .]", "", clock["before"] + clock["after"]).lower():
+        if word not in _HOURS_OF:
+            return None
+        if hour <= 12 and hour not in _HOURS_OF[word]:
+            hour = (hour + 12) % 24
     return time(hour, int(clock["minute"]), int(clock["second"] or 0))
 
 
@@ -134,6 +156,7 @@ def _spelled(text: str) -> datetime:
 
     # JavaScript's Date.toString() ends in the zone's name, in brackets.
     text = re.sub(r" \([^)]*\)$", "", text[:100])
+    text = _YEAR_AFTER_CLOCK.sub(r"\2 \1", text)
     settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
     moment: datetime | None = dateparser.parse(text, settings=settings)
     if moment is None:

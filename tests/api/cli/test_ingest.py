@@ -13,7 +13,8 @@ from memstream import Memory
 from memstream.cli import ingest as command
 from memstream.cli.options import as_app
 from memstream.core.errors import InvalidInput
-from tests.support.exports import FILES, TEXTS, UNTIMED, lines
+from tests.support import exports
+from tests.support.exports import FILES, LISTINGS, TEXTS, UNTIMED, lines, mem0_memory, zep_edge
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +111,78 @@ def test_export_is_read_back_with_its_corrections_retractions_pins_and_written_f
     assert copy.turns == export.turns
     standing = attrgetter("text", "status", "pinned", "written")
     assert sorted(map(standing, copy.facts)) == sorted(map(standing, export.facts))
+
+
+def facts(memory, space):
+    return [(fact.text, fact.status) for fact in memory.memories(space).items]
+
+
+@pytest.mark.parametrize("product", LISTINGS)
+def test_memories_of_another_product_become_each_users_facts_once(ingest, memory, product):
+    files = {"a.json": json.dumps(LISTINGS[product])}
+    first, second = (json.loads(ingest(files, "--tenant", product, "--json").stdout) for _ in range(2))
+
+    assert (first["added"], second["unchanged"], second["spaces"]) == (2, 2, {"ivo": 1, "zoe": 1})
+    (fact,) = memory.memories("zoe", tenant=product).items
+    assert (fact.text, fact.said_at.date(), fact.written) == ("Restores clocks.", date(2024, 6, 15), True)
+
+
+def test_memory_that_its_source_gave_up_stays_out_or_is_retracted(ingest, memory):
+    ended = {"invalid_at": "2024-07-01T00:00:00Z"}
+    others = [
+        zep_edge(uuid="2", fact="Lives in Graz.", **ended),
+        mem0_memory(id="3", expiration_date="2020-01-01"),
+    ]
+    result = ingest({"a.json": json.dumps([zep_edge(), *others])}, "--space", "ended")
+    assert facts(memory, "ended") == [("Keeps bees.", "current")]
+    assert "1 × a memory that its source no longer holds true" in result.stdout
+    assert "1 × a turn that has expired" in result.stdout
+
+    for _ in range(2):
+        assert ingest({"a.json": json.dumps([zep_edge(**ended)])}, "--space", "ended").exit_code == 0
+    assert facts(memory, "ended") == [("Keeps bees.", "retracted")]
+
+
+def test_two_listings_that_name_no_user_are_not_mixed(ingest, memory):
+    files = {
+        "ivo.json": json.dumps([zep_edge()]),
+        "zoe.json": json.dumps([zep_edge(uuid="2", fact="Sings.")]),
+    }
+
+    assert "names no user" in ingest(files, "--tenant", "nameless").stderr
+    assert [turn.text for turn in memory.memories("default", "turn", tenant="nameless").items] == [
+        "Keeps bees."
+    ]
+
+
+def test_records_and_tool_results_are_recalled_and_give_no_facts(ingest, memory):
+    table = "id,note,total\n7,I live in Graz and my paddle broke.,40\n8,I am allergic to nuts.,5\n"
+    result = lines([{"role": "tool", "name": "mail", "content": "I work at Quillfern."}])
+    ingest({"tickets.csv": table}, "--space", "shop", "--records")
+    ingest({"a.jsonl": result}, "--space", "shop", "--keep-tools")
+
+    assert memory.recall("shop", "Whose paddle broke?").evidence[0].turn_id == "tickets:7"
+    assert memory.recall("shop", "Quillfern").evidence[0].role == "tool"
+    assert [hit.turn_id for hit in memory.recall("shop", "note", where={"total": 5}).evidence] == [
+        "tickets:8"
+    ]
+    assert facts(memory, "shop") == []
+
+
+def test_column_option_names_the_text_and_a_bad_one_is_refused(ingest, memory):
+    files = {"a.csv": "Description\nHello.\n"}
+    assert ingest(files, "--space", "column", "--column", "text=Description").exit_code == 0
+    assert texts(memory, "column") == ["Hello."]
+    with pytest.raises(InvalidInput, match="is not FIELD=NAME"):
+        ingest(files, "--column", "Description")
+
+
+def test_resumed_session_that_repeats_an_earlier_one_adds_only_its_own_turns(ingest, memory):
+    resumed = [line | {"sessionId": "again"} for line in exports.claude_code()]
+    files = {"a.jsonl": lines(exports.claude_code()[:3]), "b.jsonl": lines(resumed)}
+
+    assert ingest(files, "--space", "resumed").exit_code == 0
+    assert texts(memory, "resumed") == TEXTS
 
 
 def test_missing_file_is_refused_before_any_other_is_read(ingest, memory):

@@ -1,10 +1,12 @@
+import json
 from types import SimpleNamespace
 
 import pytest
 
-from memstream.readers.entries import Entry, Notice, Problem
+from memstream.readers.entries import Entry, Notice, Problem, Skipped
 from memstream.readers.files import FileReader
 from memstream.readers.sources import find_sources
+from tests.support.exports import lines
 
 
 @pytest.fixture
@@ -13,6 +15,8 @@ def read(tmp_path):
 
     def read(name, content=None, **options):
         path = tmp_path / name
+        if isinstance(content, list | dict):
+            content = lines(content) if name.endswith(".jsonl") else json.dumps(content, indent=1)
         if content is not None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
@@ -21,16 +25,22 @@ def read(tmp_path):
             found += [source] if isinstance(source, Problem) else FileReader(source, **options)
         entries = [item for item in found if isinstance(item, Entry)]
 
-        def messages(kind):
-            return [str(item).removeprefix(f"{tmp_path}/") for item in found if type(item) is kind]
+        def messages(notices):
+            reported = [item for item in found if isinstance(item, Problem)]
+            wanted = [item for item in reported if isinstance(item, Notice) == notices]
+            return [str(item).replace(f"{tmp_path}/", "") for item in wanted]
 
         return SimpleNamespace(
             entries=entries,
             turns=[entry.turn for entry in entries],
             texts=[entry.turn.text for entry in entries],
             ids=[entry.turn.id for entry in entries],
-            problems=messages(Problem),
-            notices=messages(Notice),
+            problems=messages(notices=False),
+            notices=messages(notices=True),
+            said=[(entry.turn.speaker or entry.turn.role, entry.turn.text) for entry in entries],
+            times=[entry.turn.said_at and entry.turn.said_at.isoformat() for entry in entries],
+            spaces=[entry.space for entry in entries],
+            skipped=[item.reason for item in found if isinstance(item, Skipped)],
         )
 
     return read

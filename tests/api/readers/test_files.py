@@ -11,8 +11,9 @@ from memstream.readers.entries import Entry
 from memstream.readers.files import FileReader
 from memstream.readers.sources import find_sources
 from tests.support import exports
-from tests.support.exports import FILES, TEXTS, lines
+from tests.support.exports import TEXTS, lines
 
+FILES = exports.FILES | exports.MORE_FILES
 SAVED = {
     "clean": lambda text: text,
     "byte-order mark": lambda text: "\ufeff" + text,
@@ -68,7 +69,7 @@ def test_bytes_that_are_not_utf8_far_into_a_file_are_not_taken_for_bad_json(read
         ('{"text": "a", "said_at": "soon"}', "said_at: 'soon'"),
         ('{"text": "a", "role": "Ivo"}', "role: 'Ivo'"),
         ('{"text": "a\\u0000"}', "NUL"),
-        ('{"text": "a\\ud83d"}', "text:"),
+        ('{"text": "a", "expires_at": "never"}', "expires_at: 'never'"),
         ('{"text": "a", "space": []}', "space:"),
         ("7", "expected an object"),
         ("[" * 100_000, "nested too deeply"),
@@ -173,7 +174,9 @@ def test_memory_does_not_grow_with_the_file(tmp_path, name, head, row):
 
 NAMES = (
     "text content role id speaker said_at messages conversation space metadata kind revision type from value "
-    "mapping chat_messages memstream_export haystack_sessions qa context _id question parts date time"
+    "mapping chat_messages memstream_export haystack_sessions qa context _id question parts date time "
+    "tags expires_at data kwargs tool_calls output isSidechain message payload attachment ts from_id "
+    "chats list memory user_id fact uuid role_type fact_type namespace key results"
 )
 KEYS = st.sampled_from(NAMES.split())
 VALUES = st.recursive(
@@ -181,13 +184,63 @@ VALUES = st.recursive(
     | st.booleans()
     | st.integers()
     | st.floats()
-    | st.sampled_from(["", "user", "text", "a", "\ud83d"]),
+    | st.sampled_from(["", "user", "text", "a", "\ud83d", "tool", "message", "world", "response_item"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5),
     max_leaves=12,
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(record=st.dictionaries(KEYS, VALUES, max_size=4), base=st.sampled_from([{}, {"text": "a"}]))
-def test_any_json_is_read_or_reported_and_never_stops_the_file(read, record, base):
-    assert read("a.jsonl", json.dumps(base | record) + '\n{"text": "last"}\n').texts[-1] == "last"
+BASES = [
+    {},
+    {"text": "a"},
+    {"memory": "a"},
+    {"fact": "a", "uuid": "a"},
+    {"text": "a", "fact_type": "world"},
+    {"namespace": ["a"], "key": "a", "value": {"text": "a"}},
+    exports.telegram(),
+    exports.telegram_message(1, "a"),
+    exports.slack()[0],
+    exports.claude_code()[2],
+    exports.codex()[3],
+]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    record=st.dictionaries(KEYS, VALUES, max_size=4), base=st.sampled_from(BASES), keep_tools=st.booleans()
+)
+def test_any_json_is_read_or_reported_and_never_stops_the_file(read, record, base, keep_tools):
+    content = json.dumps(base | record) + '\n{"text": "last"}\n'
+    assert read("a.jsonl", content, keep_tools=keep_tools).texts[-1] == "last"
+
+
+def test_half_an_emoji_is_kept_as_the_replacement_character(read):
+    (turn,) = read("a.jsonl", r'{"text": "\ud83d\ude00 cut \ud83d", "metadata": {"a": ["\ude00"]}}').turns
+    assert (turn.text, turn.metadata) == ("😀 cut \ufffd", {"a": ["\ufffd"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        (
+            "a.jsonl",
+            [{"lat": 1, "lon": 2}] * 2000,
+            "is not in a known format: its first record has the fields 'lat'",
+        ),
+        ("a.json", {"data": [{"lat": 1}] * 9}, "is not in a known format"),
+        ("a.json", [1, 2, 3, 4, 5], "is not in a known format"),
+        ("a.html", "<html>\n<p>One, two</p>\n</html>\n", "is not in a known format"),
+        ("a.pdf", b"%PDF-1.7\n\xe2\xe3\xcf\xd3", "is not in a known format"),
+        ("a.jsonl", "one\ntwo\nthree\nfour\n", "none of its 4 records could be read"),
+        ("a.jsonl", [{"message": {"code": 1}}] * 9, "none of its 9 records could be read"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_unknown_format_is_named_in_one_line(read, name, content, cause):
+    (problem,) = read(name, content).problems
+    assert problem.startswith(f"{name}: {cause}")
+
+
+def test_bad_records_before_the_first_good_one_are_each_named(read):
+    found = read("a.jsonl", [{"lat": 1}] * 5 + [{"text": "one"}])
+    assert (len(found.problems), found.texts) == (5, ["one"])

@@ -1,16 +1,5 @@
-import io
-import zipfile
-
 from memstream.core import limits
-from tests.support.exports import FILES, TEXTS
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+from tests.support.exports import FILES, TEXTS, zipped
 
 
 def test_only_the_conversations_of_a_zipped_export_are_read(read):

@@ -64,3 +64,55 @@ def test_metadata_cell_is_json(read):
 @pytest.mark.parametrize(("header", "cause"), [("who,what", "no header"), ("text,text", "twice")])
 def test_unusable_header_is_refused(read, header, cause):
     assert cause in read("a.csv", f"{header}\nIvo,one\n").problems[0]
+
+
+TICKETS = """Open tickets
+
+ID;Customer;Description;Total;Zip;Date;Expires at
+7;ivo;My paddle broke, again;12.5;0170;2024-06-15;2020-01-01
+"""
+
+
+def test_table_with_no_known_text_column_names_its_columns_and_the_option(read):
+    (problem,) = read("a.csv", TICKETS).problems
+    assert "line 3 has 'ID', 'Customer', 'Description'" in problem and "--column text=NAME" in problem
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", TICKETS),
+        ("a.json", [{"Customer": "ivo", "Description": "My paddle broke, again", "body": "x"}]),
+    ],
+)
+def test_option_names_the_column_of_a_field(read, name, content):
+    found = read(name, content, columns={"text": "description", "space": "Customer"})
+    assert (found.texts, found.spaces, found.problems) == (["My paddle broke, again"], ["ivo"], [])
+
+
+def test_column_that_is_not_there_is_refused_and_its_rows_reach_no_shared_space(read):
+    columns = {"text": "Description", "space": "Client"}
+
+    assert "has no column 'Client'" in read("a.csv", TICKETS, columns=columns).problems[0]
+    assert "Client: is missing" in read("a.json", [{"Description": "a"}], columns=columns).problems[0]
+
+
+def test_record_is_kept_whole_and_its_columns_do_not_steer_it(read):
+    (turn,) = read("tickets.csv", TICKETS, records=True).turns
+
+    assert turn.text.startswith("ID: 7; Customer: ivo; Description: My paddle broke, again; Total: 12.5")
+    assert (turn.id, turn.role, turn.said_at.day, turn.expires_at) == ("tickets:7", "tool", 15, None)
+    assert (turn.metadata["Total"], turn.metadata["Zip"]) == (12.5, "0170")
+
+
+def test_page_of_records_gives_each_and_an_order_keeps_its_lines(read):
+    order = {"order_id": 7, "lines": [{"item": "paddle"}]}
+    expected = ['order_id: 7; lines: [{"item": "paddle"}]']
+
+    assert read("a.json", {"count": 1, "orders": [order]}, records=True).texts == expected
+    assert read("a.json", [order], records=True).texts == expected
+
+
+def test_tags_cell_is_a_list(read):
+    found = read("a.csv", 'text,tags\none,"a, b"\ntwo,"[""a"", ""b""]"\n')
+    assert [turn.metadata for turn in found.turns] == [{"tags": ["a", "b"]}] * 2
