@@ -63,8 +63,9 @@ class Bridge:
 class _Awaitable:
     """A `Memory` whose methods can be awaited. They still block, on the thread that `start` gave them."""
 
-    def __init__(self, memory: object) -> None:
+    def __init__(self, memory: Memory | AsyncMemory) -> None:
         self._memory = memory
+        self.settings = memory.settings
 
     def __getattr__(self, name: str) -> Callable[..., Coroutine[Any, Any, Any]]:
         async def call(*args: Any, **kwargs: Any) -> Any:

@@ -93,7 +93,6 @@ class Chats:
         self, memory: Memory | AsyncMemory, space: Choice, conversation: Choice | None, **options: Any
     ) -> None:
         self.bridge = Bridge(memory)
-        self.zone = memory.settings.timezone
         self.writes = _writes.setdefault(memory, _Writes(_Recent(), _Recent()))
         self._options = {"space": space, "conversation": conversation, **options}
         Options.checked(**{name: "chosen" if callable(v) else v for name, v in self._options.items()})
@@ -114,7 +113,7 @@ class Exchange:
         self._options = chats.options(call)
         self._prompt = prompt
         self._address = (self._options.tenant, self._options.space)
-        self._today = utc_now().astimezone(chats.zone).date()
+        self._today = utc_now().astimezone(self._memory.settings.timezone).date()
         # The same words on another day are said anew, even after the same messages.
         self._scope = (self._options.conversation, self._options.speaker, self._today, follows)
         self._unsent = list(prompt.new)
