@@ -13,6 +13,7 @@ COMMANDS = {
     "ask": ("query.ask", "Answer a question, with its evidence."),
     "chat": ("chat.chat", "Talk to a model that uses this memory."),
     "status": ("show.status", "Show counts, backlog and failures."),
+    "spaces": ("show.spaces", "List a tenant's spaces, with counts and last activity."),
     "profile": ("show.profile", "Show each participant's traits, states and conflicts."),
     "profile-text": ("show.profile_text", "Print what holds now, as lines for a system prompt."),
     "memories": ("show.memories", "List facts, episodes, scenes or turns."),
@@ -24,10 +25,14 @@ COMMANDS = {
     "unpin": ("steer.unpin", "Take the pin off a fact."),
     "correct": ("steer.correct", "Replace a fact with your own words."),
     "retract": ("steer.retract", "Withdraw a fact."),
+    "confirm-replacement": ("steer.confirm_replacement", "Say that a later fact does replace this one."),
+    "reject-replacement": ("steer.reject_replacement", "Say that a later fact does not replace this one."),
     "forget": ("steer.forget", "Erase turns, a conversation, a space or a tenant."),
     "flush": ("steer.flush", "Close open episodes and wait for consolidation."),
     "serve": ("serve.serve", "Serve the HTTP API and the inspector."),
     "mcp": ("serve.mcp", "Offer one space as MCP tools."),
+    "hooks": ("hooks.hooks", "Print the settings that give Claude Code this memory."),
+    "hook": ("hooks.hook", "Answer one Claude Code event. Those settings run it."),
     "worker": ("worker.worker", "Run roles of a cluster on Kafka."),
     "doctor": ("operate.doctor", "Check services, models and indexes, and repair them."),
     "dead-letters": ("operate.dead_letters", "List or replay refused records."),
@@ -45,7 +50,7 @@ def main() -> None:
     name, *arguments = sys.argv[1:] or ["--help"]
     if name in ("--help", "-h"):
         print("Usage: memstream COMMAND [--help]\n\nLong-term memory for chat assistants.\n\nCommands:")
-        print("\n".join(f"  {command:<14}{summary}" for command, (_, summary) in COMMANDS.items()))
+        print("\n".join(f"  {command:<21}{summary}" for command, (_, summary) in COMMANDS.items()))
     elif name == "--version":
         from importlib.metadata import version
 
