@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from memstream.integrations.langgraph import MemstreamStore
 from tests.support.cluster import in_process_cluster
-from tests.support.endpoint import Endpoint, tool_call
+from tests.support.endpoint import Endpoint
 from tests.support.http import serving
 from tests.support.turns import turn
 
@@ -49,30 +50,23 @@ def run(tmp_path, endpoint):
     return example
 
 
-@pytest.mark.parametrize(("budget", "remembers"), [("60", True), ("0.000001", False)])
-def test_the_chat_service_recalls_within_its_budget_or_replies_without(
-    run, endpoint, open_memory, budget, remembers
-):
+@pytest.mark.parametrize("command", ["chat_service.py --budget 60", "openai_agents_memory.py"])
+def test_a_chat_recalls_before_its_reply_and_keeps_the_exchange(run, endpoint, open_memory, command):
     with open_memory() as memory:
         memory.wait(memory.add("ana", [turn("I am allergic to sesame.")]), space="ana")
     endpoint.script = "Try the soup."
-    assert run("chat_service.py", "ana", "What can I eat?", "--budget", budget).stdout == "Try the soup.\n"
-    assert ("sesame" in endpoint.requests[0].prompt) == remembers
+    assert run(*command.split(), "ana", "What can I eat?").stdout == "Try the soup.\n"
+    assert "sesame" in endpoint.requests[0].prompt
     stored = [(item.role, item.text) for item in open_memory().memories("ana", "turn").items]
     assert stored[1:] == [("user", "What can I eat?"), ("assistant", "Try the soup.")]
 
 
-@pytest.mark.parametrize("name", ["openai_agents_tools.py", "langgraph_tools.py"])
-def test_an_agent_remembers_and_recalls_through_its_tools(run, endpoint, open_memory, name):
-    endpoint.script = [
-        tool_call("remember", text="I am allergic to sesame."),
-        tool_call("recall", question="allergies"),
-        lambda request: f"Found: {request.last}",
-    ]
-    assert "I am allergic to sesame." in run(name, "ana", "Note my allergy, and check it.").stdout
-    offered = [tool["function"] for tool in endpoint.requests[0].body["tools"]]
-    assert [list(tool["parameters"]["properties"]) for tool in offered] == [["text"], ["question"]]
-    assert open_memory().status("ana").turns == 1
+def test_the_graph_finds_its_users_notes_and_adds_one(run, endpoint, open_memory):
+    with open_memory() as memory:
+        MemstreamStore(memory).put(("ana", "notes"), "first", {"text": "I am allergic to sesame."})
+    assert run("langgraph_store.py", "ana", "What can I eat?").stdout == "ok\n"
+    assert "sesame" in endpoint.requests[0].prompt
+    assert len(MemstreamStore(open_memory()).search(("ana",))) == 2
 
 
 def test_streamed_paragraphs_answer_their_questions_and_are_stored_once(run):

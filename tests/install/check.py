@@ -15,6 +15,7 @@ import time
 import urllib.request
 from pathlib import Path
 
+from tests.support.endpoint import Endpoint
 from tests.support.kafka import KafkaBroker
 from tests.support.process import Process, free_port
 
@@ -26,9 +27,11 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 _COMMAND_SECONDS = 900  # enough for a first run, which downloads the packages and the models
 
 
-def run(*command: str | Path, folder: Path) -> str:
+def run(*command: str | Path, folder: Path, given: str | None = None, **variables: str) -> str:
     """Returns the command's standard output. Its standard error is shown."""
-    return subprocess.check_output(command, cwd=folder, env=ENVIRONMENT, text=True, timeout=_COMMAND_SECONDS)
+    return subprocess.check_output(
+        command, cwd=folder, env=ENVIRONMENT | variables, input=given, text=True, timeout=_COMMAND_SECONDS
+    )
 
 
 def build_wheel(folder: Path) -> Path:
@@ -95,29 +98,76 @@ def worker_joins_a_broker(programs: Path, folder: Path) -> None:
             assert worker.stop() == 0, worker.output()
 
 
-CHECKS = {"": readme_example_answers, "[server]": server_stores_and_recalls, "[kafka]": worker_joins_a_broker}
+def snippet(heading: str) -> str:
+    """The first block of code in a section of docs/integrations.md."""
+    section = (ROOT / "docs" / "integrations.md").read_text().split(f"\n## {heading}\n")[1]
+    return str(re.findall(r"^```\w+\n(.*?)^```", section, re.M | re.S)[0])
+
+
+def second_message_recalls_the_first(heading: str, programs: Path, folder: Path) -> None:
+    with Endpoint("Noted.") as endpoint:
+        model = {"OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": "none"}
+        output = run(programs / "python", "-c", snippet(heading), folder=folder, **model)
+    assert output == "Noted.\nNoted.\n", f"the snippet printed:\n{output}"
+    assert "sesame" in endpoint.requests[1].prompt
+
+
+def openai_client_remembers(programs: Path, folder: Path) -> None:
+    second_message_recalls_the_first("The OpenAI client", programs, folder)
+
+
+def agent_remembers(programs: Path, folder: Path) -> None:
+    second_message_recalls_the_first("The OpenAI Agents SDK", programs, folder)
+
+
+def langgraph_store_searches(programs: Path, folder: Path) -> None:
+    run(programs / "python", "-c", snippet("LangGraph"), folder=folder)
+
+
+def hooks_keep_and_recall(programs: Path, folder: Path) -> None:
+    command = snippet("Claude Code").replace("~", ".")
+    hooks = json.loads(run("sh", "-c", command, folder=folder, PATH=f"{programs}:{os.defpath}"))["hooks"]
+
+    def fire(name: str, **fields: str) -> str:
+        event = json.dumps({"hook_event_name": name, **fields})
+        return run("sh", "-c", hooks[name][0]["hooks"][0]["command"], folder=folder, given=event)
+
+    assert fire("Stop", session_id="one", last_assistant_message="The tests run on port 8123.") == ""
+    assert "8123" in fire("UserPromptSubmit", session_id="two", prompt="Which port do the tests run on?")
+
+
+CHECKS = {
+    "": [readme_example_answers, openai_client_remembers, hooks_keep_and_recall],
+    "[server]": [server_stores_and_recalls],
+    "[kafka]": [worker_joins_a_broker],
+    "[langgraph]": [langgraph_store_searches],
+    "[openai-agents]": [agent_remembers],
+}
+
+
+def check_install(wheel: Path, extra: str) -> None:
+    started, home = time.monotonic(), Path(tempfile.mkdtemp(dir=wheel.parent))
+    programs = install(f"{wheel}{extra}", home)
+    for check in CHECKS[extra]:
+        (folder := home / check.__name__).mkdir()
+        try:
+            check(programs, folder)
+        except Exception:
+            installed = run(sys.executable, "-m", "uv", "pip", "freeze", "-p", "venv", folder=home)
+            untested = set(installed.splitlines()) - set((ROOT / "constraints.txt").read_text().split())
+            heading = f"memstream{extra} failed. Not in constraints.txt:"
+            print(heading, *sorted(untested), sep="\n  ", flush=True)
+            raise
+        print(f"memstream{extra}: {check.__name__} ({time.monotonic() - started:.0f} s)", flush=True)
+        started = time.monotonic()
 
 
 def main() -> None:
+    """Arguments such as `[langgraph]` choose some of the installs."""
     with tempfile.TemporaryDirectory(prefix="memstream-install-") as temporary:
         wheel = build_wheel(Path(temporary))
-        for extra, check in CHECKS.items():
-            started, folder = time.monotonic(), Path(temporary, check.__name__)
-            folder.mkdir()
-            programs = install(f"{wheel}{extra}", folder)
-            try:
-                check(programs, folder)
-            except Exception:
-                installed = run(sys.executable, "-m", "uv", "pip", "freeze", "-p", "venv", folder=folder)
-                untested = set(installed.splitlines()) - set((ROOT / "constraints.txt").read_text().split())
-                print(
-                    f"memstream{extra} failed. Not in constraints.txt:",
-                    *sorted(untested),
-                    sep="\n  ",
-                    flush=True,
-                )
-                raise
-            print(f"memstream{extra}: {check.__name__} ({time.monotonic() - started:.0f} s)", flush=True)
+        for extra in sys.argv[1:] or CHECKS:
+            check_install(wheel, extra)
 
 
 if __name__ == "__main__":
