@@ -48,15 +48,19 @@ for (const schema of replies) {
   if (schema.properties) schema.required = Object.keys(schema.properties);
 }
 
-/** A request may hold a Date, which JSON writes in ISO 8601. A reply holds the text. */
-function allowDates(schema, { path }) {
-  const owner = document.components.schemas[path.split("/")[3]];
-  if (schema.format === "date-time" && !replies.has(owner)) {
-    return ts.factory.createUnionTypeNode(["string", "Date"].map((name) => ts.factory.createTypeReferenceNode(name)));
-  }
+/** A request may hold a Date, which JSON writes in ISO 8601, and a value of any interface as a free-form object. */
+function widenRequests(schema, { path }) {
+  if (replies.has(document.components.schemas[path.split("/")[3]])) return undefined;
+  const values = schema.additionalProperties;
+  if (values === true || values?.$ref?.endsWith("/JsonValue")) return typeNode("Record<string, any>");
+  return schema.format === "date-time" ? typeNode("string | Date") : undefined;
 }
 
-const types = await openapiTS(document, { defaultNonNullable: false, transform: allowDates });
+function typeNode(text) {
+  return ts.factory.createTypeReferenceNode(text);
+}
+
+const types = await openapiTS(document, { defaultNonNullable: false, transform: widenRequests });
 const timed = routes.filter((route) => [...schemasIn(route.requestBody)][0].properties.timeout);
 writeFileSync(
   new URL("../src/generated.ts", import.meta.url),

@@ -15,6 +15,12 @@ import {
 } from "memstream";
 import { loseFirstReply, memory, proxy, stored } from "./servers.js";
 
+// As other SDKs declare their messages. An interface has no index signature.
+interface Said {
+  role: "user";
+  content: string;
+}
+
 /** An error of that class, whose message is one line that matches. */
 function refusal(Kind: typeof MemstreamError, words: RegExp) {
   return (error: unknown) => {
@@ -43,7 +49,8 @@ test("each method works with its defaults left out", async () => {
   assert.equal((await memory.turns("ana", ["m1"]))[0].turn_id, "m1");
   assert.equal((await memory.explain("ana", "m1")).kind, "turn");
   assert.equal((await memory.export("ana")).turns.length, 3);
-  assert.equal((await memory.chat("ana", "I have a cat.")).saved.length, 1);
+  const history: Said[] = [{ role: "user", content: "Hello." }];
+  assert.equal((await memory.chat("ana", "I have a cat.", { history })).saved.length, 1);
 
   const fact = await memory.addFact("ana", "I cannot eat walnuts.");
   assert.ok((await memory.memories("ana")).items.some((one) => one.id === fact.id));
