@@ -1,4 +1,4 @@
-"""The TypeScript client as its users get it: packed, installed elsewhere, compiled, and run on a real server."""
+"""The TypeScript client as users get it: packed, installed elsewhere, compiled, and run on a real server."""
 
 import os
 import re
@@ -32,7 +32,9 @@ def consumer(tmp_path_factory):
     """A project that has installed the tarball, and compiled with `--strict`, the manual's snippets too."""
     npm = program("npm", "install Node.js 20 or later")
     source, project = (tmp_path_factory.mktemp(name) / name for name in ("client", "consumer"))
-    shutil.copytree(CLIENT, source, ignore=shutil.ignore_patterns("node_modules", "dist", "generated.ts", "*.tgz"))
+    shutil.copytree(
+        CLIENT, source, ignore=shutil.ignore_patterns("node_modules", "dist", "generated.ts", "*.tgz")
+    )
     run(source, npm, *INSTALL)
     run(source, npm, "pack", PYTHON=sys.executable)
     (tarball,) = source.glob("*.tgz")
@@ -66,4 +68,7 @@ def test_client_has_every_route_and_every_error_code():
     called = re.findall(r'\.call\(\s*"(\w+)"', (CLIENT / "src/memory.ts").read_text())
     # Only the inspector's page has a use for the options of its upload.
     assert {f"/v1/{route}" for route in called} == paths.keys() - {"/v1/upload_options"}
-    assert set(re.findall(r"^  (\w+): [A-Z]\w+,$", (CLIENT / "src/errors.ts").read_text(), re.M)) == STATUSES.keys()
+    assert (
+        set(re.findall(r"^  (\w+): [A-Z]\w+,$", (CLIENT / "src/errors.ts").read_text(), re.M))
+        == STATUSES.keys()
+    )

@@ -21,7 +21,10 @@ async function readDocument() {
     if (url) return await (await fetch(url)).json();
     return JSON.parse(execFileSync(python, ["-P", "-c", PRINT_DOCUMENT], { stdio: "pipe" }));
   } catch (error) {
-    const cause = String(error.stderr || error.message).trim().split("\n").at(-1);
+    const cause = String(error.stderr || error.message)
+      .trim()
+      .split("\n")
+      .at(-1);
     console.error(
       `${url ?? python} gave no OpenAPI document (${cause}): set PYTHON to a Python that has ` +
         "memstream[server], or OPENAPI_URL to a server's /openapi.json",

@@ -117,7 +117,10 @@ class Exchange {
     if (reply) this.#write(reply);
     if (this.#recallFailed) return;
     let timer: ReturnType<typeof setTimeout> | undefined;
-    await Promise.race([this.#written, new Promise((resolve) => (timer = setTimeout(resolve, 1000 * this.seconds)))]);
+    await Promise.race([
+      this.#written,
+      new Promise((resolve) => (timer = setTimeout(resolve, 1000 * this.seconds))),
+    ]);
     clearTimeout(timer);
   }
 

@@ -42,7 +42,8 @@ export class Connection {
     const environment = globalThis.process?.env ?? {};
     this.#url = checkedUrl(options.url ?? (environment.MEMSTREAM_URL || "http://127.0.0.1:8420"));
     const key = (options.apiKey ?? environment.MEMSTREAM_API_KEY)?.trim();
-    if (key && !/^[!-~]+$/.test(key)) throw errorFor("configuration", "apiKey: must be ASCII, with no spaces");
+    if (key && !/^[!-~]+$/.test(key))
+      throw errorFor("configuration", "apiKey: must be ASCII, with no spaces");
     if (key) this.#headers.Authorization = `Bearer ${key}`;
     this.#tenant = options.tenant;
     this.#seconds = checkedSeconds(options.timeout ?? DEFAULT_SECONDS);
@@ -66,7 +67,12 @@ export class Connection {
     const tenant = options.tenant ?? this.#tenant;
     const body = () => {
       const left = Math.max((SERVERS_SHARE * (deadline - performance.now())) / 1000, 0.001);
-      return { ...rest, ...fields, tenant, timeout: timeout && TIMED_ROUTES.includes(route) ? left : undefined };
+      return {
+        ...rest,
+        ...fields,
+        tenant,
+        timeout: timeout && TIMED_ROUTES.includes(route) ? left : undefined,
+      };
     };
 
     signal?.throwIfAborted();
@@ -80,7 +86,13 @@ export class Connection {
     try {
       // An older server would carry out a write, and its reply would then be refused. So a read goes first.
       if (effect !== "read" && !this.#hasAnswered) {
-        await this.#send("turns", "read", () => ({ space: "default", ids: [], tenant }), stop.signal, deadline);
+        await this.#send(
+          "turns",
+          "read",
+          () => ({ space: "default", ids: [], tenant }),
+          stop.signal,
+          deadline,
+        );
       }
       return (await this.#send(route, effect, body, stop.signal, deadline)) as Reply<R>;
     } finally {
@@ -105,7 +117,8 @@ export class Connection {
         const mayPass = error.code === "unavailable" || error.code === "overloaded";
         const isSafe = effect !== "once" || NEVER_SENT.includes(reasonOf(thrown));
         const pause = pauseAfter(attempt, response);
-        if (!mayPass || !isSafe || attempt >= this.#retries || performance.now() + pause >= deadline) throw error;
+        if (!mayPass || !isSafe || attempt >= this.#retries || performance.now() + pause >= deadline)
+          throw error;
         await sleep(pause, signal);
       }
     }
@@ -125,7 +138,10 @@ function checkedUrl(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !["http:", "https:"].includes(url.protocol) || url.username || url.password || url.search) {
     // The text is not quoted, because it may hold a password.
-    throw errorFor("configuration", "url: must be an address like http://127.0.0.1:8420, with no password or query");
+    throw errorFor(
+      "configuration",
+      "url: must be an address like http://127.0.0.1:8420, with no password or query",
+    );
   }
   return url.origin + url.pathname.replace(/(\/v1)?\/*$/, "");
 }
@@ -150,7 +166,10 @@ function asJson(body: object): string {
 
 /** fetch says only "fetch failed", and keeps the system's reason in its `cause`. */
 function reasonOf(thrown: unknown): string {
-  const { cause, message } = Object(thrown) as { cause?: { code?: string; message?: string }; message?: string };
+  const { cause, message } = Object(thrown) as {
+    cause?: { code?: string; message?: string };
+    message?: string;
+  };
   return String(cause?.code ?? cause?.message ?? message ?? thrown).replace(/\n.*/s, "");
 }
 

@@ -1,10 +1,12 @@
 /** The methods of Python's `Memory`, over HTTP. */
 
 import { Connection, type ConnectionOptions } from "./connection.js";
+import { errorFor } from "./errors.js";
 import type * as t from "./types.js";
 
 // The names under which the server finds a message's own id, whatever their case and punctuation.
 const ID_NAME = /^(id|turnid|messageid|msgid|uuid)$/;
+const BYTES_AT_ONCE = 8192; // as arguments of one call
 
 export class Memory {
   readonly #server: Connection;
@@ -15,7 +17,11 @@ export class Memory {
   }
 
   /** Returns once the log holds the turns durably. Pass the receipt as `after` to read them. */
-  add(space: string, turns: t.Message | readonly t.Message[], options?: t.Options<"add", "turns">): Promise<t.Receipt> {
+  add(
+    space: string,
+    turns: t.Message | readonly t.Message[],
+    options?: t.Options<"add", "turns">,
+  ): Promise<t.Receipt> {
     return this.#server.call("add", "idempotent", { space, turns: [turns].flat().map(withId) }, options);
   }
 
@@ -23,6 +29,16 @@ export class Memory {
   addFact(space: string, text: string, options?: t.Options<"add_fact", "text">): Promise<t.FactInfo> {
     const turn_id = options?.turn_id ?? crypto.randomUUID();
     return this.#server.call("add_fact", "idempotent", { space, text, turn_id }, options);
+  }
+
+  /** Remembers a chat export, a table, a document or a zip of them. The ending of `name` tells the format. */
+  async ingest(
+    space: string | null,
+    name: string,
+    content: string | Uint8Array,
+    options?: t.Options<"ingest", "name" | "content">,
+  ): Promise<t.Ingested> {
+    return this.#server.call("ingest", "idempotent", { space, name, content: inBase64(content) }, options);
   }
 
   /** Closes the space's open episodes, and waits for their facts. */
@@ -39,7 +55,11 @@ export class Memory {
   }
 
   /** The turns and facts that bear on a question, and a `context` that is ready for a prompt. */
-  recall(space: string | readonly string[], question: string, options?: t.Options<"recall", "question">): Promise<t.Recollection> {
+  recall(
+    space: string | readonly string[],
+    question: string,
+    options?: t.Options<"recall", "question">,
+  ): Promise<t.Recollection> {
     return this.#server.call("recall", "read", { space, question }, options);
   }
 
@@ -55,11 +75,16 @@ export class Memory {
 
   /** Erases turns and all that was made from them. With `everything`, a null space is the whole tenant. */
   forget(space: string | null, options: t.Options<"forget">): Promise<t.Erasure> {
-    return this.#server.call("forget", "once", { space }, options);
+    return this.#server.call("forget", options?.dry_run ? "read" : "once", { space }, options);
   }
 
   /** Replaces a fact with the user's own words. */
-  correct(space: string, factId: string, text: string, options?: t.Options<"correct", "fact_id" | "text">): Promise<t.FactInfo> {
+  correct(
+    space: string,
+    factId: string,
+    text: string,
+    options?: t.Options<"correct", "fact_id" | "text">,
+  ): Promise<t.FactInfo> {
     return this.#server.call("correct", "once", { space, fact_id: factId, text }, options);
   }
 
@@ -78,13 +103,40 @@ export class Memory {
     return this.#server.call("unpin", "idempotent", { space, fact_id: factId }, options);
   }
 
+  /** Says that the fact in `may_be_replaced_by` does replace this one. */
+  confirmReplacement(
+    space: string,
+    factId: string,
+    options?: t.Options<"confirm_replacement", "fact_id">,
+  ): Promise<t.FactInfo> {
+    return this.#server.call("confirm_replacement", "once", { space, fact_id: factId }, options);
+  }
+
+  /** Says that the later fact which may replace this one, or was taken to, does not. */
+  rejectReplacement(
+    space: string,
+    factId: string,
+    options?: t.Options<"reject_replacement", "fact_id">,
+  ): Promise<t.FactInfo> {
+    return this.#server.call("reject_replacement", "once", { space, fact_id: factId }, options);
+  }
+
+  /** A page of the tenant's spaces, with their counts and last activity. */
+  spaces(options?: t.Options<"spaces">): Promise<t.SpacePage> {
+    return this.#server.call("spaces", "read", {}, options);
+  }
+
   /** Counts for one space, or for the tenant. */
   status(space?: string, options?: t.Options<"status">): Promise<t.Status> {
     return this.#server.call("status", "read", { space }, options);
   }
 
   /** Those of these turns that the space holds. */
-  async turns(space: string, ids: readonly string[], options?: t.Options<"turns", "ids">): Promise<t.TurnInfo[]> {
+  async turns(
+    space: string,
+    ids: readonly string[],
+    options?: t.Options<"turns", "ids">,
+  ): Promise<t.TurnInfo[]> {
     return (await this.#server.call("turns", "read", { space, ids }, options)).turns;
   }
 
@@ -99,7 +151,11 @@ export class Memory {
   }
 
   /** A page of facts, or of another kind. */
-  memories<Kind extends keyof t.Items = "fact">(space: string, kind?: Kind, options?: t.Options<"memories", "kind">): Promise<t.Page<Kind>> {
+  memories<Kind extends keyof t.Items = "fact">(
+    space: string,
+    kind?: Kind,
+    options?: t.Options<"memories", "kind">,
+  ): Promise<t.Page<Kind>> {
     return this.#server.call("memories", "read", { space, kind }, options) as Promise<t.Page<Kind>>;
   }
 
@@ -129,4 +185,15 @@ function withId(message: t.Message): unknown {
     ([name, value]) => ID_NAME.test(name.toLowerCase().replace(/[\W_]/g, "")) && (value ?? "") !== "",
   );
   return hasId ? message : { ...message, id: crypto.randomUUID() };
+}
+
+function inBase64(content: string | Uint8Array): string {
+  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
+  if (!(bytes instanceof Uint8Array))
+    throw errorFor("invalid_input", "content: must be text or a Uint8Array");
+  let binary = "";
+  for (let start = 0; start < bytes.length; start += BYTES_AT_ONCE) {
+    binary += String.fromCharCode(...bytes.subarray(start, start + BYTES_AT_ONCE));
+  }
+  return btoa(binary);
 }

@@ -38,10 +38,17 @@ export async function read(prompt: Prompt, scope: string): Promise<{ all: Said[]
 }
 
 /** A message's id is a hash of it and of all before it, so it stays the same while its list grows. */
-export async function saidAfter(previous: string, role: Said["role"], words: string): Promise<Said | undefined> {
+export async function saidAfter(
+  previous: string,
+  role: Said["role"],
+  words: string,
+): Promise<Said | undefined> {
   const text = words.replace(BLOCK, "").replace(UNSTORABLE, " ").trim();
   if (!text) return undefined;
-  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify([previous, role, text])));
+  const hash = await crypto.subtle.digest(
+    "SHA-256",
+    new TextEncoder().encode(JSON.stringify([previous, role, text])),
+  );
   const id = Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, "0")).join("");
   return { id, role, text };
 }

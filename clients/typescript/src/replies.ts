@@ -17,7 +17,10 @@ export function resultOf(response: Response, text: string, url: string): object 
   const { status } = response;
   const body = parsed(text);
   const refusal = (body as Partial<components["schemas"]["Failure"]> | undefined)?.error;
-  if (!response.ok && typeof refusal?.code === "string" && (isOurs(response) || status >= 500)) {
+  if (!response.ok && typeof refusal?.code === "string" && isOurs(response)) {
+    if (refusal.message.startsWith("there is no such route")) {
+      throw errorFor("configuration", `${url} has no such route: check the address's path`, { status });
+    }
     const wrongKey = `${url} did not accept the API key: pass a key of that server as apiKey`;
     const message = refusal.code === "unauthorized" ? wrongKey : refusal.message;
     throw errorFor(refusal.code, message, { status, refused: refusal.refused });

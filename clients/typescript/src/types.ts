@@ -27,12 +27,14 @@ export type Explanation = Schemas["Explanation"];
 export type Export = Reply<"export">;
 export type FactInfo = Schemas["FactInfo"];
 export type History = Reply<"history">;
+export type Ingested = Reply<"ingest">;
 export type NewTurn = Schemas["NewTurn"];
 export type Profile = Reply<"profile">["profiles"][number];
 export type ProfileText = Schemas["ProfileText"];
 export type Receipt = Schemas["Receipt"];
 export type Recollection = Schemas["Recollection"];
 export type SceneInfo = Schemas["SceneInfo"];
+export type SpacePage = Reply<"spaces">;
 export type Status = Reply<"status">;
 export type TurnInfo = Schemas["TurnInfo"];
 

@@ -1,5 +1,7 @@
 """`memstream mcp` as a child process, through the official client."""
 
+import asyncio
+
 from tests.support.mcp import call, on_stdio, refusal
 
 
@@ -51,3 +53,23 @@ async def test_model_remembers_recalls_asks_and_forgets_and_is_told_why_a_call_i
             ("forget", {"turn_ids": []}, "turn_ids"),
         ]:
             assert cause in await refusal(client, tool, **arguments)
+
+
+async def test_clients_share_a_folder_and_one_goes_on_when_its_owner_ends(tmp_path):
+    opened, done = asyncio.Event(), asyncio.Event()
+
+    async def first_window():
+        async with on_stdio(tmp_path) as client:
+            opened.set()
+            await call(client, "add_fact", text="My boat is called Skarv.", pin=True)
+            await done.wait()
+            return await call(client, "recall", question="Who keeps bees?")
+
+    async with asyncio.TaskGroup() as windows:
+        first = windows.create_task(first_window())
+        await opened.wait()
+        async with on_stdio(tmp_path) as second:
+            await call(second, "remember", text="My neighbour Odo keeps bees.")
+            done.set()
+            assert "Odo" in (await first)["turns"][0]["text"]
+            assert "Skarv" in (await call(second, "profile"))["instructions"][0]

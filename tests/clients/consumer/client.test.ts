@@ -64,6 +64,32 @@ test("each method works with its defaults left out", async () => {
   assert.equal((await memory.wait(erasure, { space: "ana" })).turns, 1);
 });
 
+test("files, filters and several spaces", async () => {
+  const notes = `${"The boathouse is in Tromsø. ".repeat(400)}The gate's code word is 船.`;
+  const { summary, problems } = await memory.ingest("team", "notes.md", notes);
+  assert.deepEqual([summary.spaces, problems], [{ team: 1 }, []]);
+  assert.match((await stored("team")).join(), /Tromsø.*船/s);
+
+  const turns = [1, 3].map((priority) => ({
+    id: `p${priority}`,
+    text: `Boathouse ${priority}.`,
+    metadata: { priority },
+  }));
+  const after = await memory.add("customer", turns);
+  const found = await memory.recall(["team", "customer"], "boathouse", { after });
+  assert.deepEqual(new Set(found.evidence.map((hit) => hit.space)), new Set(["team", "customer"]));
+  const preview = await memory.forget("customer", { where: { priority: { gte: 3 } }, dry_run: true });
+  assert.deepEqual(preview.turn_ids, ["p3"]);
+  assert.equal((await memory.spaces()).items.find((space) => space.name === "customer")?.turns, 2);
+});
+
+test("a replacement is rejected or confirmed", async () => {
+  const old = await memory.addFact("moves", "I live in Bergen.", { said_at: "2024-01-01" });
+  await memory.addFact("moves", "I moved to Oslo.", { said_at: "2025-01-01" });
+  assert.equal((await memory.confirmReplacement("moves", old.id)).status, "superseded");
+  assert.equal((await memory.rejectReplacement("moves", old.id)).status, "current");
+});
+
 test("the compiler and the server refuse the same mistakes", async () => {
   // @ts-expect-error
   await assert.rejects(memory.recall("s", "boat", { effort: "slow" }), refusal(InvalidInput, /effort/));
@@ -78,7 +104,10 @@ test("a refusal has the class of its code", async () => {
   await assert.rejects(memory.history("s", "nope"), NotFound);
   await assert.rejects(memory.recall("s", "boat", { k: 5000 }), refusal(LimitExceeded, /^k: /));
   await assert.rejects(memory.status("s", { tenant: "rival" }), Forbidden);
-  await assert.rejects(memory.add("s", { text: "Hi.", said_at: new Date("soon") }), refusal(InvalidInput, /said_at/));
+  await assert.rejects(
+    memory.add("s", { text: "Hi.", said_at: new Date("soon") }),
+    refusal(InvalidInput, /said_at/),
+  );
 
   await memory.add("s", { id: "t", text: "One.", conversation: "a" });
   const receipt = await memory.add("s", { id: "t", text: "Two.", conversation: "b" });
@@ -87,7 +116,10 @@ test("a refusal has the class of its code", async () => {
 
 test("a wrong key or address gets one line, which shows no secret", async (t) => {
   const wrongKey = new Memory({ apiKey: "wrong-key-0123456789" });
-  await assert.rejects(wrongKey.status(), refusal(Unauthorized, /^(?!.*wrong-key).*did not accept the API key/));
+  await assert.rejects(
+    wrongKey.status(),
+    refusal(Unauthorized, /^(?!.*wrong-key).*did not accept the API key/),
+  );
   for (const url of ["localhost:8420", "", "ftp://127.0.0.1", "http://ana:secret@127.0.0.1"]) {
     assert.throws(() => new Memory(url), refusal(ConfigurationError, /^(?!.*secret)url: /));
   }
@@ -95,7 +127,14 @@ test("a wrong key or address gets one line, which shows no secret", async (t) =>
 
   const gone = await proxy(t, () => false);
   gone.close();
-  await assert.rejects(new Memory({ url: gone.url, retries: 0 }).status(), refusal(Unavailable, /ECONNREFUSED/));
+  await assert.rejects(
+    new Memory({ url: gone.url, retries: 0 }).status(),
+    refusal(Unavailable, /ECONNREFUSED/),
+  );
+  await assert.rejects(
+    new Memory(`${process.env.MEMSTREAM_URL}/api`).status(),
+    refusal(ConfigurationError, /path/),
+  );
   assert.equal((await new Memory(`${process.env.MEMSTREAM_URL}/v1/`).status("nobody")).turns, 0);
 });
 
@@ -106,20 +145,31 @@ test("a server that is not memstream, or is too old, is sent no write", async (t
     [200, '{"turns": []}'],
   ] as const) {
     const other = await proxy(t, (_, response) => response.writeHead(status).end(body));
-    await assert.rejects(new Memory(other.url).add("s", "Hi."), refusal(ConfigurationError, /not a memstream server/));
+    await assert.rejects(
+      new Memory(other.url).add("s", "Hi."),
+      refusal(ConfigurationError, /not a memstream server/),
+    );
     assert.equal(other.sent("add"), 0);
   }
 });
 
 test("a write whose reply is lost is sent again, and stored once", async (t) => {
-  const [adding, stating] = [await proxy(t, loseFirstReply("add")), await proxy(t, loseFirstReply("add_fact"))];
+  const [adding, stating] = [
+    await proxy(t, loseFirstReply("add")),
+    await proxy(t, loseFirstReply("add_fact")),
+  ];
   const turns = ["One.", { role: "user", content: "Two." }, { messageId: "own", text: "Three." }];
   const receipt = await new Memory(adding.url).add("retried", turns);
   await new Memory(stating.url).addFact("retried", "I live in Bergen.");
 
   assert.deepEqual([adding.sent("add"), stating.sent("add_fact")], [2, 2]);
   assert.equal(receipt.turn_ids[2], "own");
-  assert.deepEqual(await stored("retried"), ["user: One.", "user: Two.", "user: Three.", "user: I live in Bergen."]);
+  assert.deepEqual(await stored("retried"), [
+    "user: One.",
+    "user: Two.",
+    "user: Three.",
+    "user: I live in Bergen.",
+  ]);
 });
 
 test("a call that must not happen twice is not sent again", async (t) => {

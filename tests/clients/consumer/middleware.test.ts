@@ -22,9 +22,13 @@ function chat(options: MiddlewareOptions, script: (prompt: string) => string | o
         const message = typeof reply === "string" ? { content: reply } : reply;
         return Response.json({ choices: [{ message, finish_reason: "stop" }] });
       }
-      const deltas = String(reply).split(/(?= )/).map((content) => ({ delta: { content } }));
+      const deltas = String(reply)
+        .split(/(?= )/)
+        .map((content) => ({ delta: { content } }));
       const events = [...deltas, { delta: {}, finish_reason: "stop" }];
-      return new Response(events.map((choice) => `data: ${JSON.stringify({ choices: [choice] })}\n\n`).join(""));
+      return new Response(
+        events.map((choice) => `data: ${JSON.stringify({ choices: [choice] })}\n\n`).join(""),
+      );
     },
   });
   const middleware = memoryMiddleware(client, { timeout: 60, ...options });
@@ -48,7 +52,10 @@ for (const [way, send] of Object.entries(ways)) {
       await send({ model, messages });
       messages.push({ role: "assistant", content: await send({ model, messages }) });
     }
-    assert.deepEqual(await stored(space), messages.map((message) => `${message.role}: ${message.content}`));
+    assert.deepEqual(
+      await stored(space),
+      messages.map((message) => `${message.role}: ${message.content}`),
+    );
     assert.doesNotMatch(prompts.join(), /<memory>/);
 
     await send({ model, messages: [user("What is my boat called?")] });
@@ -78,7 +85,10 @@ for (const [way, send] of Object.entries(ways)) {
     const [slow, down] = [await proxy(t, () => held), await proxy(t, (_, response) => response.destroy())];
     const codes: string[] = [];
     const writes: Promise<unknown>[] = [];
-    for (const [url, timeout] of [[slow.url, 0.05], [down.url, 60]] as const) {
+    for (const [url, timeout] of [
+      [slow.url, 0.05],
+      [down.url, 60],
+    ] as const) {
       const options: MiddlewareOptions = {
         space: `late ${way}`,
         timeout,
@@ -102,15 +112,28 @@ test("a loop of tools keeps what was said once, and no system prompt or tool res
     prompt.includes("06:12") ? "Early." : { content: "Let me look.", tool_calls: [call] };
   const { model } = chat({ space: "tools", conversation: "c", speaker: "Ivo" }, script);
   const tools = { tide: tool({ inputSchema: z.object({}), execute: async () => "06:12" }) };
-  await generateText({ model, tools, system: "Be brief.", prompt: "When is high tide?", stopWhen: stepCountIs(3) });
+  await generateText({
+    model,
+    tools,
+    system: "Be brief.",
+    prompt: "When is high tide?",
+    stopWhen: stepCountIs(3),
+  });
 
-  assert.deepEqual(await stored("tools"), ["user: When is high tide?", "assistant: Let me look.", "assistant: Early."]);
+  assert.deepEqual(await stored("tools"), [
+    "user: When is high tide?",
+    "assistant: Let me look.",
+    "assistant: Early.",
+  ]);
   const [first, second] = (await memory.memories("tools", "turn")).items;
   assert.deepEqual([first.speaker, second.speaker, second.conversation], ["Ivo", null, "c"]);
 });
 
 test("a model's failure reaches the caller, and stores nothing", async () => {
   const { model } = chat({ space: "failed" }, () => assert.fail("the model is down"));
-  await assert.rejects(generateText({ model, prompt: "I live in Bergen.", maxRetries: 0 }), /the model is down/);
+  await assert.rejects(
+    generateText({ model, prompt: "I live in Bergen.", maxRetries: 0 }),
+    /the model is down/,
+  );
   assert.deepEqual(await stored("failed"), []);
 });
