@@ -137,3 +137,14 @@ test("a model's failure reaches the caller, and stores nothing", async () => {
   );
   assert.deepEqual(await stored("failed"), []);
 });
+
+test("a stream that is cancelled keeps the user's message, and no half of a reply", async () => {
+  const writes: Promise<unknown>[] = [];
+  const { model } = chat({ space: "left", waitUntil: (write) => writes.push(write) }, () => "One two three.");
+  const content = [{ type: "text" as const, text: "Count to three." }];
+  const reader = (await model.doStream({ prompt: [{ role: "user", content }] })).stream.getReader();
+  while ((await reader.read()).value?.type !== "text-delta");
+  await reader.cancel();
+  await Promise.all(writes);
+  assert.deepEqual(await stored("left"), ["user: Count to three."]);
+});
