@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Coroutine, Hashable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -34,6 +33,7 @@ Choice = str | Callable[[Any], str]
 _HITS = 10
 _WIDEST_LOOK = 200  # hits
 _WRITE_SECONDS = 60  # how long a write goes on trying once its chat has stopped waiting
+_SHARE_FOR_THE_LAST_WRITE = 0.8  # of the timeout. A process's first write also loads the embedder
 _RECENT_ENTRIES = 10_000
 
 _log = logging.getLogger("memstream.integrations")
@@ -79,7 +79,7 @@ class _Recent(Generic[T]):
 class _Writes:
     """What this process has lately written to one memory. It holds no text."""
 
-    receipts: _Recent[Receipt]  # each space's last
+    receipts: _Recent[tuple[Receipt, float]]  # each space's last, and its time on the monotonic clock
     sent: _Recent[bool]  # each turn's id, and a hash of its words
 
 
@@ -156,10 +156,7 @@ class Exchange:
         if not self._prompt.question:
             return ""
         options, started = self._options, time.monotonic()
-        if receipt := self._chats.writes.receipts.get(self._address):
-            with suppress(MemstreamError):  # behind a backlog, the older turns are still worth recalling
-                seconds = options.timeout / 3
-                await self._memory.wait(receipt, space=options.space, timeout=seconds, tenant=options.tenant)
+        await self._wait_for_the_last_write()
         found = await recall_unseen(
             self._memory,
             options,
@@ -169,6 +166,19 @@ class Exchange:
             deadline=started + options.timeout,
         )
         return memory_block(found.context, self._today)
+
+    async def _wait_for_the_last_write(self) -> None:
+        """Its time runs from the write, so that behind a long backlog a user's next message does not wait."""
+        options, last = self._options, self._chats.writes.receipts.get(self._address)
+        if not last:
+            return
+        receipt, written_at = last
+        if (seconds := written_at + _SHARE_FOR_THE_LAST_WRITE * options.timeout - time.monotonic()) <= 0:
+            return
+        try:
+            await self._memory.wait(receipt, space=options.space, timeout=seconds, tenant=options.tenant)
+        except MemstreamError as error:
+            _warn("the last exchange cannot be recalled yet", error)
 
     async def _write(self, said: list[Said], places: list[int], earlier: Future[str] | None) -> str:
         if earlier:  # a reply must not overtake the message that it answers
@@ -189,7 +199,8 @@ class Exchange:
                 _warn("a message was not remembered", error)
         if turns:
             add = partial(self._memory.add, timeout=_WRITE_SECONDS, tenant=options.tenant)
-            writes.receipts.put(self._address, await add(options.space, turns))
+            receipt = await add(options.space, turns)
+            writes.receipts.put(self._address, (receipt, time.monotonic()))
             for mark in marks:
                 writes.sent.put((self._address, mark), True)
         return ""

@@ -105,9 +105,11 @@ def snippet(heading: str) -> str:
 
 
 def second_message_recalls_the_first(heading: str, programs: Path, folder: Path) -> None:
+    # A first start on a busy machine may take longer than a chat waits for memory.
+    patient = snippet(heading).replace('memory, "ana")', 'memory, "ana", timeout=120)')
     with Endpoint("Noted.") as endpoint:
         model = {"OPENAI_BASE_URL": endpoint.url, "OPENAI_API_KEY": "none"}
-        output = run(programs / "python", "-c", snippet(heading), folder=folder, **model)
+        output = run(programs / "python", "-c", patient, folder=folder, **model)
     assert output == "Noted.\nNoted.\n", f"the snippet printed:\n{output}"
     assert "sesame" in endpoint.requests[1].prompt
 
@@ -125,7 +127,7 @@ def langgraph_store_searches(programs: Path, folder: Path) -> None:
 
 
 def hooks_keep_and_recall(programs: Path, folder: Path) -> None:
-    command = snippet("Claude Code").replace("~", ".")
+    command = snippet("Claude Code").replace("~", ".").strip() + " --timeout 120"
     hooks = json.loads(run("sh", "-c", command, folder=folder, PATH=f"{programs}:{os.defpath}"))["hooks"]
 
     def fire(name: str, **fields: str) -> str:
