@@ -53,6 +53,7 @@ class FileReader:
         columns: Mapping[str, str] | None = None,
     ) -> None:
         self._source = source
+        self._own_conversation = source.conversation
         self._asked_form = form
         self._keep_tools = keep_tools
         self._records = records
@@ -127,7 +128,7 @@ class FileReader:
     def _entry(self, said: Said, seen: sqlite3.Connection) -> Entry:
         fields = whole_characters(said.fields if said.verbatim else _tidied(said.fields))
         named = fields.get("conversation")
-        fields.setdefault("conversation", self._source.conversation)
+        fields.setdefault("conversation", self._own_conversation)
         timed = "said_at" in fields
         if timed:
             fields["said_at"] = self._clock.read(fields["said_at"])
@@ -138,6 +139,8 @@ class FileReader:
         turn = self._previous = turn_of(fields)
         with refusing("space"):
             space = _SPACE.validate_python(fields.get("space"))
+        if space is None and "space" in self._columns:
+            raise InvalidInput(f"{self._columns['space']}: is missing, and names the space")
         if turn.id is None:
             # Repeats are numbered, not lines: mending or removing a bad line then moves no other turn's id.
             anchor = turn.said_at if timed else self._source.identity

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 from memstream.readers.entries import Problem
 from memstream.readers.long_lists import LongList
 
-WHOLE_CHARS = 1 << 22  # a longer value is read piece by piece
+WHOLE_CHARS = 1 << 20  # a longer value is read piece by piece
 _CHUNK_CHARS = 1 << 16
 _LOOKAHEAD_CHARS = 32  # what is read this near the window's end may be a number or a word cut short
 _NOT_SPACE = re.compile(r"\S")

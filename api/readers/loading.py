@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel, Field
 
+from memstream.agents.text.redaction import redacted
 from memstream.core.errors import InvalidInput, TurnRefused
 from memstream.core.ids import written_fact_id
 from memstream.core.inputs import NewTurn
@@ -138,7 +139,8 @@ class Loader:
         held = {turn.turn_id: turn for turn in self._memory.turns(space, ids, tenant=self._tenant)}
         news = []
         for entry in entries:
-            turn = entry.turn
+            # The store holds the turn without its secrets, so that is what it is compared with.
+            turn = redacted(entry.turn) if self._memory.settings.redact_secrets else entry.turn
             holder = held.get(str(turn.id))
             taken = holder and holder.conversation != turn.conversation and holder.text != turn.text
             if entry.spare_id and (taken or entry.spare_id in held):

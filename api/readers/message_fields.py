@@ -114,7 +114,7 @@ def bounded_id(wanted: str) -> str:
 def whole_characters(value: Any, depth: int = 0) -> Any:
     """JavaScript cuts an emoji in half when it cuts a string. A half cannot be stored: it becomes U+FFFD."""
     if isinstance(value, str):
-        return _HALF_A_CHARACTER.sub("\ufffd", value)
+        return value if value.isascii() else _HALF_A_CHARACTER.sub("\ufffd", value)
     if isinstance(value, dict) and depth <= limits.MAX_METADATA_DEPTH:
         return {whole_characters(key): whole_characters(inner, depth + 1) for key, inner in value.items()}
     if isinstance(value, list) and depth <= limits.MAX_METADATA_DEPTH:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from memstream.core import limits
 from memstream.core.errors import InvalidInput
 from memstream.core.records import Role
 
@@ -48,6 +49,11 @@ FIELDS = tuple(_FIELDS)
 
 def plain(name: str) -> str:
     """`Sent At (UTC)`, `sent_at` and `sentAt` are one name."""
+    return _plain(name[: limits.MAX_NAME_CHARS])  # so that the cache holds no long text
+
+
+@lru_cache(maxsize=1024)
+def _plain(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 

@@ -83,8 +83,6 @@ def _visit(
             return
         value = names.renamed(value, scope.columns) if scope.columns else value
         if (listed := lists.listed(value)) is None:
-            if "space" in scope.columns and "space" not in value and "space" not in scope.shared:
-                raise InvalidInput(f"{scope.columns['space']}: is missing, and names the space")
             yield from scope.said(item.where, value)
         elif depth == _MAX_NESTING:
             raise InvalidInput("has lists of messages nested too deeply")

@@ -132,13 +132,11 @@ def _unpacked(source: SourceFile, depth: int = 0) -> Iterator[SourceFile | Probl
             if not wanted:
                 yield Problem(source.name, f"holds no file that ends in {', '.join(_FORMATS)}")
             for path in wanted:
-                if infos[path].flag_bits & 1:
+                members = next((found for found in layouts.slack_members(path) if found in infos), None)
+                if any(infos[needed].flag_bits & 1 for needed in (path, members or path)):
                     yield Problem(packed(path).name, "is encrypted: unpack it first")
                     continue
-                members = next(
-                    (packed(found) for found in layouts.slack_members(path) if found in infos), None
-                )
-                yield from _unpacked(replace(packed(path), members=members), depth + 1)
+                yield from _unpacked(replace(packed(path), members=members and packed(members)), depth + 1)
     except zipfile.BadZipFile as error:
         yield Problem(source.name, f"is not a whole zip file: {error}")
 

@@ -52,7 +52,7 @@ def read_table(
 def _header(lines: list[str], columns: Mapping[str, str], as_records: bool) -> _Line:
     """The line and separator that name the most fields, a text column among them."""
     candidates = [
-        _Line(index, separator, cells)
+        _Line(index, separator, [cell[: limits.MAX_NAME_CHARS] for cell in cells])
         for index, line in enumerate(lines)
         for separator in _SEPARATORS
         for _, cells in _rows(iter([line]), separator, 0)

@@ -13,10 +13,12 @@ from memstream.readers.scope import Scope
 
 _OWN_KEYS = {"isSidechain", "leafUuid", "isSnapshotUpdate"}
 _NOT_SAID_FLAGS = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
+_TAG = r"(?:system|command|local-command|bash|task|teammate|user-prompt)-[a-z-]+|ide_\w+"
+# A tag in the middle of a line, which nothing closes, is one that the user is writing about.
 _INJECTED = re.compile(
-    r"<((?:system|command|local-command|bash|task|teammate|user-prompt)-[a-z-]+|ide_\w+)(?: [^<>]*)?>"
-    r".*?(?:</\1>|\Z)|\A\[Request interrupted by user[^\]]*\]|</?user-memory-input>",
-    re.DOTALL,
+    rf"(?:^[ \t]*|(?<=>))<({_TAG})(?: [^<>]*)?>.*?(?:</\1>|\Z)|<({_TAG})>[^<]*</\2>"
+    r"|\A\[Request interrupted by user[^\]]*\]|</?user-memory-input>",
+    re.DOTALL | re.MULTILINE,
 )
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)</command-name>")
 _COMMAND_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>|\Z)", re.DOTALL)

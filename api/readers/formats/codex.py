@@ -13,7 +13,7 @@ from memstream.readers.scope import Scope
 _LINE_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 # Codex sends its own context as parts of a user's message, each wholly inside one tag.
 _INJECTED = re.compile(
-    r"<(\w+_\w+|skill|subagents)\b.*</\1>|# AGENTS\.md instructions\b.*|</?image\b[^<>]*>", re.DOTALL
+    r"<([a-z]+_\w+|skill|subagents)\b.*</\1>|# AGENTS\.md instructions\b.*|</?image\b[^<>]*>", re.DOTALL
 )
 _AFTER_EDITOR_CONTEXT = re.compile(r"^## My request(?: for Codex)?:\n", re.MULTILINE)
 _BOOKKEEPING = Skipped("a log's bookkeeping")

@@ -40,11 +40,13 @@ def as_fact(
     expires_at: object = None,
     withdrawn: bool = False,
 ) -> Iterator[Found]:
+    if not text:
+        raise InvalidInput("is a memory with no text")
     if not isinstance(metadata, dict | None):
         raise InvalidInput("metadata: is not an object")
-    own_space = names.renamed(item.value, scope.columns).get("space")
+    own_space = (names.renamed(item.value, scope.columns) if scope.columns else item.value).get("space")
     fields = {
-        "text": text or "",
+        "text": text,
         "id": None if memory_id is None else bounded_id(str(memory_id)),
         "space": own_space or scope.shared.get("space") or owner or scope.owner,
         "conversation": conversation,

@@ -1,7 +1,6 @@
 """A message of a Slack export, which has a folder for each channel and a file for each day."""
 
 import html
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,8 +11,8 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from memstream.core.errors import InvalidInput
-from memstream.readers.entries import Found, Said, Skipped
-from memstream.readers.json_values import JsonItem
+from memstream.readers.entries import Found, Problem, Said, Skipped
+from memstream.readers.json_values import JsonItem, read_document
 from memstream.readers.layouts import SLACK_DAY
 from memstream.readers.message_fields import NO_TEXT
 from memstream.readers.scope import Scope
@@ -21,7 +20,8 @@ from memstream.readers.sources import SourceFile
 
 # Every other subtype is a notice: someone joined, a topic was set, a message was deleted.
 _SPOKEN_SUBTYPES = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message", "bot_message")
-_TIMESTAMP = re.compile(r"\d{9,10}\.\d{6}")
+_MAX_MEMBERS_BYTES = 200_000_000  # about 100,000 members
+_TIMESTAMP = re.compile(r"\d{9,10}\.\d+")
 _REFERENCE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _ESCAPE = re.compile("&(?:amp|lt|gt);")  # the only three that Slack writes
 
@@ -38,6 +38,11 @@ def recognises(value: Mapping[str, Any]) -> bool:
 
 def read(item: JsonItem, scope: Scope) -> Iterator[Found]:
     message, people = item.value, _people(scope.source.members)
+    if people is None:
+        raise InvalidInput(
+            f"the export's users.json is not Slack's list of members, or is over {_MAX_MEMBERS_BYTES:,} "
+            "bytes: mend it, or remove it"
+        )
     if message.get("subtype") not in _SPOKEN_SUBTYPES:
         yield Skipped("a service notice")
         return
@@ -65,15 +70,19 @@ def read(item: JsonItem, scope: Scope) -> Iterator[Found]:
 
 
 @lru_cache(maxsize=1)
-def _people(members: SourceFile | None) -> dict[str, _Person]:
-    """Read once for all the files of an export."""
+def _people(members: SourceFile | None) -> dict[str, _Person] | None:
+    """Read once for all the files of an export. None if the list cannot be read."""
     if members is None:
         return {}
-    try:
-        with members.open() as text:
-            return {user["id"]: _person(user) for user in json.load(text)}
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise InvalidInput(f"{members.name} is not Slack's list of members: mend it, or remove it") from None
+    if members.size > _MAX_MEMBERS_BYTES:
+        return None
+    people = {}
+    with members.open() as text:
+        for item in read_document(text, members.name):
+            if isinstance(item, Problem) or not isinstance(item.value, dict):
+                return None
+            people[str(item.value.get("id"))] = _person(item.value)
+    return people
 
 
 def _person(user: Mapping[str, Any]) -> _Person:

@@ -52,7 +52,7 @@ def _message(item: JsonItem, chat: Mapping[str, Any], scope: Scope) -> Found:
     message = item.value
     if not isinstance(message, dict):
         return Problem(item.where, f"Telegram message: expected an object, got {message!r:.40}")
-    if message.get("type") != "message" or chat.get("type") == "verification_codes":
+    if message.get("type") == "service" or chat.get("type") == "verification_codes":
         return Skipped("a service notice")
     # Formatted text is a list of runs, which were typed with nothing between them.
     runs = message["text"] if is_list(message.get("text")) else [message.get("text")]

@@ -11,13 +11,13 @@ from typing import IO
 from memstream.readers.entries import Found, Said, Skipped
 from memstream.readers.message_fields import NO_TEXT
 
-_DATE = r"\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}"
+_DATE = r"\d{1,4}[./-]\s?\d\d?[./-]\s?\d{1,4}"
 _CLOCK = r"\d\d?[:.h]\d\d(?:[:.]\d\d)?[^\d\]\n]{0,18}?"
 _STAMP = rf"(?P<time>{_DATE}[^\d\n]{{1,10}}{_CLOCK}|{_CLOCK},? {_DATE})"
-_IPHONE = re.compile(rf"\[{_STAMP}\] ")
-_ANDROID = re.compile(rf"{_STAMP} [-–] ")
+_IPHONE = re.compile(rf"\[{_STAMP}\]\s")
+_ANDROID = re.compile(rf"{_STAMP}\s[-–]\s")
 # A notice that quotes a group's name may hold a colon too.
-_SENDER = re.compile(r'(?:~\s)?([^:"“„«]{1,80}?):(?: |$)')
+_SENDER = re.compile(r'(?:~\s)?([^:"“„«]{1,80}?):(?:\s|$)')
 _LOG_LEVELS = re.compile("TRACE|DEBUG|INFO|NOTICE|WARN|ERROR|CRITICAL|FATAL")
 # The app puts this before its own words. Other marks of direction stand around names and numbers.
 _APP_MARK = "\u200e"
@@ -70,7 +70,8 @@ def _message(where: str, header: re.Pattern[str], lines: list[str]) -> Found:
         return Skipped("a service notice")
     # The same place in the line as it was written, with its marks.
     colons = first.count(":", 0, sender.end())
-    body = "".join([lines[0].split(":", colons)[-1].removeprefix(" "), *lines[1:]]).rstrip()
+    body = "".join([lines[0].split(":", colons)[-1].lstrip(), *lines[1:]]).rstrip()
+    body = body.replace(f"{_APP_MARK}@", "@")  # a mention is typed
     if header is _IPHONE and (lines[0].startswith(_APP_MARK) or body.startswith(_APP_MARK)):
         body = body.partition(_APP_MARK)[0]  # an attachment's caption comes before the app's words
     opening, _, rest = body.partition("\n")

@@ -113,6 +113,28 @@ def test_export_is_read_back_with_its_corrections_retractions_pins_and_written_f
     assert sorted(map(standing, copy.facts)) == sorted(map(standing, export.facts))
 
 
+def test_new_metadata_or_expiry_under_the_same_id_and_text_is_an_edit(ingest, memory):
+    first = {"id": "1", "text": "Hello.", "metadata": {"rank": 1}}
+    versions = [
+        first,
+        first | {"metadata": {"rank": 2}},
+        *[{"id": "1", "text": "Hello.", "expires_at": "1 May 2140"}] * 2,
+    ]
+    runs = [
+        json.loads(ingest({"a.jsonl": lines([one])}, "--space", "labels", "--json").stdout)
+        for one in versions
+    ]
+
+    assert [(run["added"], run["edited"], run["unchanged"]) for run in runs] == [
+        (1, 0, 0),
+        (0, 1, 0),
+        (0, 1, 0),
+        (0, 0, 1),
+    ]
+    (turn,) = memory.turns("labels", ["1"])
+    assert (turn.metadata, turn.expires_at.date()) == ({"rank": 2}, date(2140, 5, 1))
+
+
 def facts(memory, space):
     return [(fact.text, fact.status) for fact in memory.memories(space).items]
 

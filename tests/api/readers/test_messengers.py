@@ -90,12 +90,17 @@ def test_slack_export_gives_names_and_messages_only(read, packed):
     assert read("export/trips").turns == found.turns[:3]
 
 
+def test_slack_list_of_members_that_is_cut_short_is_named_and_no_id_stands_for_a_name(read):
+    found = read("export.zip", zipped(SLACK | {"users.json": '[{"id": "U1"'}))
+    assert found.texts == [] and "users.json is not Slack's list of members" in found.problems[0]
+
+
 @pytest.mark.parametrize(
     "header",
     [
         "15/06/2024, 20:05 - ",
         "6/15/24, 8:05\u202fPM - ",
-        "15.06.24, 20:05 - ",
+        "15.06.24,\u00a020:05\u00a0-\u00a0",
         "15/6/24 8:05 p.\u00a0m. - ",
         "15.6.2024 klo 20.05 - ",
         "15-06-2024 20:05 - ",

@@ -45,6 +45,7 @@ def test_what_claude_code_wrote_in_the_users_name_is_left_out(read, content, mor
         ([{"type": "text", "text": "<ide_opened_file>a.py</ide_opened_file>"}, "Fix it."], "Fix it."),
         ("<command-name>/plan</command-name><command-args>a trip</command-args>", "/plan a trip"),
         ("<user-memory-input>Use pnpm.</user-memory-input>", "Use pnpm."),
+        ("What is <command-name> for?", "What is <command-name> for?"),
         ("Why is <my-button>OK</my-button> red?", "Why is <my-button>OK</my-button> red?"),
     ],
 )
