@@ -63,7 +63,7 @@ def demo(
     turns = [json_module.loads(line) for line in lines]
     with (
         tempfile.TemporaryDirectory(prefix="memstream-demo-") as scratch,
-        Memory.open(data or scratch, config=config) as memory,
+        Memory.open(data or scratch, config=config, share=data is not None) as memory,
     ):
         say(*(f"[{t['id']}] {t['said_at'][:10]} {t['speaker']}: {t['text']}" for t in turns))
         memory.add(space, turns)

@@ -19,7 +19,8 @@ from memstream.http.calls import arguments, memory_of
 from memstream.readers.entries import Notice, Problem
 from memstream.readers.files import FileReader
 from memstream.readers.loading import Loader, Summary
-from memstream.readers.sources import SourceFile, _unpacked
+from memstream.readers.names import FIELDS
+from memstream.readers.sources import Format, SourceFile, _unpacked
 from memstream.readers.times import DateOrder
 
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ class File(BaseModel):
 class Upload(File, bodies.Body):
     space: Name | None = Field(None, description="Unset, the one that a record names, or 'default'.")
     date_order: DateOrder | None = Field(None, description="How to read a date like 03/04/2024.")
+    format: Format | None = Field(None, description="How to read the file. Unset, by its name.")
+    columns: dict[str, Name] = Field({}, description='The column of a field, as in {"text": "Description"}.')
+    keep_tools: bool = Field(False, description="Keep tools' results too, as turns that give no facts.")
+    records: bool = Field(False, description="Keep each row whole, as a turn that gives no facts.")
 
 
 class Ingested(BaseModel):
@@ -69,6 +74,8 @@ class _FromThread:
 def ingest(body: Upload, request: Request) -> Ingested:
     """Remembers one file or zip. Returns when its turns are consolidated. Sent again, it adds nothing."""
     tenant, memory = arguments(body, request)["tenant"], memory_of(request)
+    if unknown := body.columns.keys() - set(FIELDS):
+        raise InvalidInput(f"columns: {min(unknown)!r:.60} is not one of the fields {', '.join(FIELDS)}")
     file = _source(body)
     _check_unpacked_size(file, _MAX_EXPANSION * memory.settings.server.max_body_bytes)
     problems: list[str] = []
@@ -85,7 +92,7 @@ def ingest(body: Upload, request: Request) -> Ingested:
         if isinstance(source, Problem):
             loader.report(source)
         else:
-            loader.load(FileReader(source, date_order=body.date_order))
+            loader.load(_reader(source, body))
     loader.send()
     for space in loader.summary.spaces:
         loader.consolidate(space)
@@ -110,6 +117,17 @@ def _source(file: File) -> SourceFile:
     except ValueError:
         raise InvalidInput("content: is not base64: send the file's bytes in base64, on one line") from None
     return SourceFile(file.name, f"upload:{file.name}", len(content), lambda: io.BytesIO(content))
+
+
+def _reader(source: SourceFile, upload: Upload) -> FileReader:
+    return FileReader(
+        source,
+        upload.format,
+        upload.date_order,
+        keep_tools=upload.keep_tools,
+        records=upload.records,
+        columns=upload.columns,
+    )
 
 
 def _check_unpacked_size(file: SourceFile, limit: int) -> None:

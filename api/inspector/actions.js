@@ -1,26 +1,35 @@
-import { announce } from "./cards.js";
-import { el } from "./dom.js";
+// A row of buttons. One that changes memory unfolds a form first, so that no stray click changes anything.
+import { openItem } from "./address.js";
+import { announce, button, el, errorLine } from "./dom.js";
 
-// Each action is a button that unfolds a form, so that nothing is changed by one stray click.
+// A choice is a ready button, or says what its form holds. Its `run` returns the fact to show afterwards.
 export function actions(...choices) {
   const place = el("");
-  const unfold = ({ verb, warning, field, more, run, danger }) => {
-    const confirm = el(danger ? "button.danger" : "button.primary", verb);
-    const problem = el("p.error", { role: "alert", hidden: true });
+  function unfold({ verb, warning, field, more, run, danger }, opener) {
+    const problem = el("");
+    const cancel = button("Cancel", () => {
+      place.replaceChildren();
+      opener.focus();
+    });
+    const buttons = el(".actions", el(danger ? "button.danger" : "button.primary", verb), cancel);
+    const fields = el("fieldset", el("p", warning), field, more, problem, buttons);
     async function onsubmit(event) {
       event.preventDefault();
-      confirm.disabled = true;
+      fields.disabled = true;
       try {
-        announce("changed", await run());
+        const fact = await run();
+        if (place.isConnected) openItem("fact", fact.id);
+        place.replaceChildren();
+        announce("changed");
       } catch (error) {
-        Object.assign(problem, { hidden: false, textContent: error.message });
-        confirm.disabled = false;
+        problem.replaceChildren(errorLine(error));
+        fields.disabled = false;
       }
     }
-    const cancel = el("button", "Cancel", { type: "button", onclick: () => place.replaceChildren() });
-    place.replaceChildren(el("form.confirm", { onsubmit }, el("p", warning), field, more, problem, el(".actions", confirm, cancel)));
+    place.replaceChildren(el("form.confirm", { onsubmit }, fields));
     (field ?? cancel).focus();
-  };
-  const buttons = choices.filter(Boolean).map((choice) => el("button", choice.label, { onclick: () => unfold(choice) }));
+  }
+  const opener = (choice) => button(choice.label, (event) => unfold(choice, event.currentTarget));
+  const buttons = choices.filter(Boolean).map((choice) => (choice instanceof Node ? choice : opener(choice)));
   return [el(".actions", buttons), place];
 }

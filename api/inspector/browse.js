@@ -1,65 +1,95 @@
-// The left panel: what a space holds.
-import { actions } from "./actions.js";
-import { factCard, said, turnCard } from "./cards.js";
-import { inSpace } from "./client.js";
-import { count, days, el, empty, fill, minute, section, tag } from "./dom.js";
+// The left panel: what a space holds, newest first.
+import { view } from "./address.js";
+import { episodeCard, factCard, sceneCard, turnCard } from "./cards.js";
+import { inSpace, memories } from "./client.js";
+import { button, count, el, empty, section } from "./dom.js";
+import { wordsOf } from "./excerpts.js";
+import { forgetConversation } from "./forgetting.js";
+import { names } from "./names.js";
+import { fill, list, only } from "./panels.js";
 
-const PAGE = 200;
+export const FACT_FILTERS = {
+  "": { label: "All facts", keeps: () => true },
+  current: { label: "Current", keeps: (fact) => fact.status === "current" && !fact.expired },
+  pinned: { label: "Pinned", keeps: (fact) => fact.pinned },
+  doubted: { label: "May be replaced", keeps: (fact) => fact.may_be_replaced_by },
+  superseded: { label: "Superseded", keeps: (fact) => fact.status === "superseded" },
+  expired: { label: "Expired", keeps: (fact) => fact.expired },
+  retracted: { label: "Retracted", keeps: (fact) => fact.status === "retracted" },
+};
 
-async function paged(kind, draw, nothing, cursor) {
-  const page = await inSpace("memories", { kind, cursor, limit: PAGE });
-  if (!cursor && page.items.length === 0) return empty(nothing);
-  const rest = el("", el("button.more", "Show more", { onclick: more }));
-  function more() {
-    fill(rest, () => paged(kind, draw, nothing, page.next_cursor));
-  }
-  return [page.items.map(draw), page.next_cursor && rest];
-}
+// A value that the address makes up is taken as the first choice.
+const chosen = (choices, name) => (Object.hasOwn(choices, name) ? name : Object.keys(choices)[0]);
+export const currentTab = () => chosen(TABS, view.tab);
 
-function episode({ said: when, narrative, anchors, turn_ids: ids, state, failure }) {
-  const turns = el(".turns");
-  const load = async () => (await inSpace("turns", { ids })).turns.map((turn) => turnCard(turn));
-  const names = [...new Set([...anchors.locations, ...anchors.entities])].slice(0, 5);
-  return el(
-    "details.episode",
-    { ontoggle: (event) => event.target.open && fill(turns, load) },
-    el(
-      "summary",
-      el(
-        "span.meta",
-        el("span.who", minute(when.start)),
-        el("span", count(ids.length, "turn")),
-        state !== "committed" && tag(state, "old"),
-        failure && tag(`model: ${failure}`, "bad"),
-      ),
-      said(narrative || "No narrative yet."),
-      el("span.meta", names.map((name) => tag(name))),
-    ),
-    turns,
+function listed(items, card, nothing, shown) {
+  const words = wordsOf(view.search);
+  const filtered = TABS[currentTab()].filters.some((field) => view[field]);
+  return list(
+    items,
+    (item) => card(item, { words }),
+    filtered ? "Nothing matches the search and filters." : nothing,
+    shown,
   );
 }
 
-function scene({ summary, size, said: when, participants }) {
-  const facts = [el("span.who", days(when)), el("span", count(size, "episode"))];
-  return el(".card", el("span.meta", facts, participants.map((name) => tag(name))), said(summary));
+// The server filters turns and facts.
+function query() {
+  const given = ["since", "until", "speaker", "conversation"].filter((field) => view[field]);
+  const where = given.length > 0 ? Object.fromEntries(given.map((field) => [field, view[field]])) : undefined;
+  return { where, containing: view.search.trim() || undefined };
+}
+
+// Episodes and scenes are filtered here.
+function matching(kind, textOf) {
+  const { search, since, until } = view;
+  const words = wordsOf(search);
+  return only(memories(kind), (item) => {
+    const text = textOf(item).toLowerCase();
+    const inPeriod = item.said.end.slice(0, 10) >= since && (!until || item.said.start.slice(0, 10) <= until);
+    return inPeriod && words.every((word) => text.includes(word));
+  });
+}
+
+function timeline(shown) {
+  const episodes = matching("episode", ({ narrative }) => narrative);
+  const step = (episode, marked) => el(".step", episodeCard(episode, marked));
+  return listed(episodes, step, "No episodes yet. Documents and written facts form none: see Turns.", shown);
+}
+
+function scenes(shown) {
+  const found = matching("scene", ({ summary }) => summary);
+  return listed(found, sceneCard, "No scenes yet. They gather episodes on one subject.", shown);
+}
+
+function facts(shown) {
+  const found = only(memories("fact", query()), FACT_FILTERS[chosen(FACT_FILTERS, view.show)].keeps);
+  return listed(found, factCard, "No facts yet. They are formed when an episode closes.", shown);
+}
+
+async function turns(shown) {
+  const { conversation } = view;
+  return [
+    conversation &&
+      el(
+        ".actions.lead",
+        button("Forget this conversation…", () => forgetConversation(conversation)),
+      ),
+    await listed(memories("turn", query()), turnCard, "Nothing is remembered in this space.", shown),
+  ];
 }
 
 function profile({ participant, traits, states, conflicts }) {
-  const changes = conflicts.map(({ attribute, facts, resolved }) =>
-    section(`${resolved ? "Changed" : "In conflict"}: ${attribute}`, facts.map(factCard)),
-  );
+  const cards = (facts) => facts.map((fact) => factCard(fact));
   return el(
     "article.profile",
     el("h2", el("bdi", participant)),
-    section("Stable traits", traits.map(factCard)),
-    section("Temporary states", states.map(factCard)),
-    changes,
+    section("Stable traits", cards(traits)),
+    section("Temporary states", cards(states)),
+    conflicts.map(({ attribute, facts, resolved }) =>
+      section(`${resolved ? "Changed" : "In conflict"}: ${attribute}`, cards(facts)),
+    ),
   );
-}
-
-async function profiles() {
-  const found = (await inSpace("profile")).profiles;
-  return found.length ? [promptText(), found.map(profile)] : empty("No profiles yet. They are built from facts.");
 }
 
 function promptText() {
@@ -69,29 +99,23 @@ function promptText() {
     return [el("pre", text), leftOut > 0 && el("p.note", `${count(leftOut, "fact")} did not fit.`)];
   }
   const ontoggle = (event) => event.target.open && fill(place, load);
-  return el("details.prompt", { ontoggle }, el("summary", "As text for a system prompt"), place);
+  const open = Boolean(document.querySelector(".prompt[open]"));
+  return el("details.prompt", { ontoggle, open }, el("summary", "As text for a system prompt"), place);
 }
 
-function writing() {
-  const field = el("textarea", { required: true, rows: 3, ariaLabel: "The fact" });
-  const speaker = el("input", { placeholder: "user" });
-  const pin = el("input", { type: "checkbox" });
-  const fact = () => ({ text: field.value, speaker: speaker.value.trim() || undefined, pin: pin.checked });
-  const form = actions({
-    label: "Write a fact…",
-    verb: "Save the fact",
-    warning: "One statement. It is kept word for word.",
-    field,
-    more: el(".actions", el("label", "About ", speaker), el("label", pin, " Pin it")),
-    run: async () => (await inSpace("add_fact", fact())).id,
-  });
-  return el(".writing", form);
+async function profiles() {
+  const found = (await inSpace("profile")).profiles;
+  return found.length
+    ? [promptText(), found.map(profile)]
+    : empty("No profiles yet. They are built from facts.");
 }
 
-export const VIEWS = {
-  Timeline: () => paged("episode", episode, "No episodes yet. Documents form none: see Turns."),
-  Scenes: () => paged("scene", scene, "No scenes yet. They gather episodes on one subject."),
-  Profiles: profiles,
-  Facts: async () => [writing(), await paged("fact", factCard, "No facts yet. They are formed when an episode closes.")],
-  Turns: () => paged("turn", (turn) => turnCard(turn), "Nothing is remembered in this space."),
+const ANY_LIST = ["search", "since", "until"];
+export const TABS = {
+  timeline: { label: "Timeline", load: timeline, filters: ANY_LIST },
+  scenes: { label: "Scenes", load: scenes, filters: ANY_LIST },
+  profiles: { label: "Profiles", load: profiles, filters: [] },
+  facts: { label: "Facts", load: facts, filters: [...ANY_LIST, "speaker", "conversation", "show"] },
+  turns: { label: "Turns", load: turns, filters: [...ANY_LIST, "speaker", "conversation"] },
+  names: { label: "Names", load: names, filters: ["name"] },
 };

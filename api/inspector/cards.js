@@ -1,32 +1,29 @@
-// How a turn and a fact look, wherever they are listed. A click asks for their detail.
-import { day, days, el, minute, tag } from "./dom.js";
+// How each kind of memory looks, wherever it is listed. A click opens its detail.
+import { goToList, openItem, view } from "./address.js";
+import { button, count, day, days, el, minute, tag } from "./dom.js";
+import { excerpt } from "./excerpts.js";
 
-const SHOWN_CHARS = 400;
 const TONES = { current: "good", superseded: "old", repeated: "plain", retracted: "bad" };
 
-export const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
-
 function card(kind, id, ...contents) {
-  return el(`button.card.${kind}`, { type: "button", onclick: () => announce("inspect", id) }, contents);
-}
-
-export function byline(turn) {
-  const who = turn.kind === "document" ? turn.title || turn.turn_id : turn.speaker || turn.role;
-  return el("span.meta", el("bdi.who", who), el("span", turn.said_at ? minute(turn.said_at) : "document"));
+  const node = button(contents, () => openItem(kind, id), `.card.${kind}`);
+  node.dataset.id = id;
+  node.ariaCurrent = String(view.id === id && view.open === kind);
+  return node;
 }
 
 export const said = (...text) => el("span.text", { dir: "auto" }, text);
+export const speakerOf = (turn) =>
+  turn.kind === "document" ? turn.title || turn.turn_id : turn.speaker || turn.role;
 
-// A long turn is shown around its quote.
-function excerpt({ text, quote }) {
-  const at = quote ? text.indexOf(quote) : -1;
-  const head = (part) => (part.length > SHOWN_CHARS ? `${part.slice(0, SHOWN_CHARS)}…` : part);
-  if (at < 0) return [said(head(text)), quote && said(el("mark", quote))];
-  const before = at > SHOWN_CHARS ? `…${text.slice(at - SHOWN_CHARS, at)}` : text.slice(0, at);
-  return said(before, el("mark", quote), head(text.slice(at + quote.length)));
+export function byline(turn) {
+  return el(
+    "span.meta",
+    el("bdi.who", speakerOf(turn)),
+    el("span", turn.said_at ? minute(turn.said_at) : "document"),
+    turn.expires_at && tag(`erased on ${day(turn.expires_at)}`, "old"),
+  );
 }
-
-export const turnCard = (turn, ...more) => card("turn", turn.turn_id, byline(turn), excerpt(turn), more);
 
 export function standing(fact) {
   return el(
@@ -44,4 +41,47 @@ export function standing(fact) {
   );
 }
 
-export const factCard = (fact) => card(`fact.${fact.status}`, fact.id, said(fact.text), standing(fact));
+// In these four, `marked` holds the options of `excerpt`.
+export const turnCard = (turn, marked) =>
+  card("turn", turn.turn_id, byline(turn), said(excerpt(turn.text, marked)));
+
+export function factCard(fact, marked) {
+  const node = card("fact", fact.id, said(excerpt(fact.text, marked)), standing(fact));
+  node.classList.add(fact.status);
+  return node;
+}
+
+// An episode is opened by its first turn, because `explain` leads from a turn to its episode.
+export function episodeCard({ said: when, narrative, turn_ids: ids, state, failure }, marked) {
+  const about = el(
+    "span.meta",
+    el("span.who", minute(when.start)),
+    el("span", count(ids.length, "turn")),
+    state !== "committed" && tag(state, "old"),
+    failure && tag(`model: ${failure}`, "bad"),
+  );
+  return card("episode", ids[0], about, said(excerpt(narrative || "No narrative yet.", marked)));
+}
+
+export function sceneCard({ id, summary, size, said: when, participants }, marked) {
+  const about = [
+    el("span.who", days(when)),
+    el("span", count(size, "episode")),
+    participants.map((name) => tag(name)),
+  ];
+  return card("scene", id, el("span.meta", about), said(excerpt(summary, marked)));
+}
+
+export const nameLink = (name, ...more) =>
+  button([el("bdi", name), more], () => goToList({ tab: "names", name }), ".name");
+
+export function nameLinks({ participants, locations, entities }) {
+  const names = [...new Set([...participants, ...locations, ...entities])];
+  return (
+    names.length > 0 &&
+    el(
+      ".names",
+      names.map((name) => nameLink(name)),
+    )
+  );
+}

@@ -1,84 +1,175 @@
-import { VIEWS } from "./browse.js";
-import { inSpace, post, session } from "./client.js";
+// Draws what the address names, and draws it again when the address or the memory changes.
+import { adding } from "./adding.js";
+import { cleared, go, goToSpace, LIST, OPEN_ITEM, openItem, QUESTION, view } from "./address.js";
+import { currentTab, TABS } from "./browse.js";
+import { inSpace, session } from "./client.js";
 import { detail } from "./detail.js";
-import { $, count, el, empty, fill } from "./dom.js";
-import { inquire } from "./inquiry.js";
+import { $, el } from "./dom.js";
+import { showFilters } from "./filters.js";
+import { forgetSpace } from "./forgetting.js";
+import { inquiry } from "./inquiry.js";
+import { cardWith, clear, fill } from "./panels.js";
+import { firstSpaces, showMenu, spaceList } from "./spaces.js";
+import { showStatus } from "./status.js";
 
-let view = "Timeline";
+const POLL_MS = 2000;
+const REST_PER_WORK = 4; // a tenant of many spaces is slow to count, and is then counted less often
 
-function show(name) {
-  view = name;
-  for (const tab of $("tabs").children) tab.ariaCurrent = String(tab.textContent === name);
-  if (session.space) fill($("list"), VIEWS[name]);
+let place; // the key, tenant and space that are on show
+let status; // the server's latest word on that place, or null until it has given one
+let nextPoll;
+let polls = 0;
+
+const isEmpty = () => status.turns + status.backlog_turns === 0;
+const isBrowsing = () => Boolean(view.space) && !isEmpty();
+
+// Each panel is drawn when it is `wanted`, and again when one of its `fields` of the address changes.
+const PANELS = {
+  list: { wanted: isBrowsing, fields: LIST, load: (shown) => TABS[currentTab()].load(shown) },
+  results: { wanted: isBrowsing, fields: QUESTION, load: inquiry },
+  detail: { wanted: isBrowsing, fields: OPEN_ITEM, load: detail },
+  "space-list": {
+    wanted: () => !view.space,
+    fields: ["search"],
+    load: (shown) => spaceList(status.parked, shown),
+  },
+  welcome: { wanted: () => !isBrowsing(), fields: [], load: welcome },
+};
+const drawn = new Map();
+
+function welcome() {
+  const title = view.space ? `The space “${view.space}” is empty` : "Add to a memory";
+  return [
+    el("h2", title),
+    el("p.reason", "A space is one person's or one agent's memory. Adding to a new name makes one."),
+    adding(),
+  ];
 }
 
-function inspect(id) {
-  const hint = "Pick a fact or a turn to see where it came from, and to correct or forget it.";
-  fill($("detail"), () => (id ? detail(id) : empty(hint)));
+// `stale` names the panels to load again though the address is the same.
+function draw(stale = []) {
+  const browsing = Boolean(status) && isBrowsing();
+  $("space").hidden = !status;
+  $("start").hidden = !status || browsing;
+  $("spaces").hidden = Boolean(view.space) || !status?.spaces.length;
+  $("panels").hidden = $("space-actions").hidden = !browsing;
+  $("side").classList.toggle("open", Boolean(view.open));
+  for (const [id, { wanted, fields, load }] of Object.entries(PANELS)) {
+    const asked = JSON.stringify(fields.map((field) => view[field]));
+    if (!status || !wanted()) {
+      drawn.delete(id);
+      clear($(id));
+    } else if (drawn.get(id) !== asked || stale.includes(id)) {
+      fill($(id), load, { keepPlace: drawn.get(id) === asked });
+      drawn.set(id, asked);
+    }
+  }
+  for (const card of $("panels").querySelectorAll("[data-id]")) {
+    card.ariaCurrent = String(card.dataset.id === view.id && card.classList.contains(view.open));
+  }
 }
 
-// Old results go too: they may hold text that has just been erased, or belong to another space.
-async function refresh(id) {
-  fill($("results"), () => empty("Recall shows each hit's signals. Ask adds an answer and the assistants' quotes."));
-  inspect(id);
-  $("counts").textContent = "";
-  if (!session.space) return fill($("list"), () => empty("No space is open. Fill one with `memstream ingest FILE`."));
-  show(view);
-  const status = await inSpace("status");
-  const counts = ["turn", "episode", "fact", "scene"].map((noun) => count(status[`${noun}s`], noun));
-  const failed = Object.values(status.failures).reduce((sum, number) => sum + number, 0);
-  if (failed) counts.push(`${count(failed, "episode")} awaiting a model`);
-  $("counts").textContent = counts.join(" · ");
+// What must be loaded again. A question may cost a model's time, so another's write alone does not repeat it.
+function stalePanels(before, changedHere) {
+  const recovered = !$("problem").hidden;
+  const erased = status.turns < before?.turns;
+  if (!changedHere && !recovered && JSON.stringify(before) === JSON.stringify(status)) return [];
+  const isTyping = view.open === "add" || $("detail").querySelector("form");
+  return ["list", "space-list", !isTyping && "detail", (changedHere || recovered || erased) && "results"];
 }
 
 function complain(error) {
   const locked = error.code === "unauthorized";
-  if (locked) {
+  if (locked && $("key-field").hidden) {
     $("key-field").hidden = false;
-    $("tenant-field").hidden = true;
     $("key").focus();
   }
-  const ask = session.key ? "The server does not know that API key." : "This server needs an API key.";
-  Object.assign($("problem"), { hidden: false, textContent: locked ? ask : error.message });
+  // A key names its tenant.
+  if (locked) $("tenant-field").hidden = !view.tenant;
+  const passing = !["unauthorized", "forbidden", "invalid_input", "limit_exceeded"].includes(error.code);
+  const text = passing ? `${error.message} This page keeps trying.` : error.message;
+  if ($("problem").hidden || $("problem").textContent !== text)
+    Object.assign($("problem"), { hidden: false, textContent: text });
+  return passing;
 }
 
-async function open() {
-  Object.assign(session, { key: $("key").value.trim(), tenant: $("tenant").value, space: "" });
-  $("problem").hidden = true;
-  $("spaces").replaceChildren();
+let unseenChange = false; // an action of this page's that no poll has yet drawn
+
+async function poll() {
+  clearTimeout(nextPoll);
+  const [number, started] = [++polls, performance.now()];
   try {
-    const { spaces } = await post("status", {});
-    $("spaces").replaceChildren(...spaces.map((value) => el("option", { value })));
-    session.space = $("space").value || $("space").placeholder || spaces[0] || "";
-    // A list under a filled field offers only what matches it, so the open space is shown as a placeholder.
-    Object.assign($("space"), { value: "", placeholder: session.space });
-    history.replaceState(null, "", `#${new URLSearchParams({ space: session.space })}`);
+    const latest = await inSpace("status");
+    const spaces =
+      JSON.stringify(latest) !== JSON.stringify(status) || unseenChange ? await firstSpaces() : null;
+    if (number !== polls) return;
+    const before = status;
+    status = latest;
+    if (spaces) showMenu(spaces);
+    showStatus(status);
+    draw(stalePanels(before, unseenChange));
+    unseenChange = false;
+    $("problem").hidden = true;
   } catch (error) {
-    complain(error);
+    if (number !== polls || !complain(error)) return;
   }
-  await refresh().catch(complain);
+  const rest = Math.min(Math.max(POLL_MS, REST_PER_WORK * (performance.now() - started)), 30 * POLL_MS);
+  nextPoll = setTimeout(() => document.hidden || poll(), rest);
 }
 
-$("tabs").append(...Object.keys(VIEWS).map((name) => el("button", name, { onclick: () => show(name) })));
-$("pick").onsubmit = (event) => {
+let shownQuestion;
+
+function followAddress() {
+  document.title = [view.space, view.tenant, "memstream inspector"].filter(Boolean).join(" · ");
+  showFilters();
+  const question = JSON.stringify([view.space, view.question, view.effort]);
+  if (question !== shownQuestion) {
+    $("question").value = view.question;
+    $("effort").value = view.effort || "fast";
+  }
+  shownQuestion = question;
+  const wanted = JSON.stringify([session.key, view.tenant, view.space]);
+  if (wanted !== place) {
+    [place, status] = [wanted, null];
+    $("tenant").value = view.tenant;
+    $("problem").hidden = true;
+    showStatus(null);
+    poll();
+  }
+  draw();
+}
+
+function closeItem() {
+  const { id } = view;
+  go(cleared(OPEN_ITEM));
+  (cardWith($("list"), id) ?? cardWith($("results"), id) ?? $("add")).focus({ preventScroll: true });
+}
+
+$("access").onsubmit = (event) => {
   event.preventDefault();
-  open();
+  session.key = $("key").value.trim();
+  place = undefined;
+  // Another tenant's space of the same name is another memory, so it is not opened unasked.
+  const tenant = $("tenant").value.trim();
+  if (tenant === view.tenant) followAddress();
+  else goToSpace("", tenant);
 };
-$("space").oninput = (event) => {
-  const picked = !event.inputType || event.inputType === "insertReplacementText";
-  if (picked) open();
-};
-$("key").oninput = $("tenant").oninput = () => ($("space").placeholder = "");
 $("question-form").onsubmit = (event) => {
   event.preventDefault();
-  fill($("results"), () => inquire(event.submitter.value, $("question").value, $("effort").value));
+  drawn.delete("results");
+  go({ question: $("question").value, mode: event.submitter.value, effort: $("effort").value });
 };
-document.addEventListener("inspect", (event) => {
-  inspect(event.detail);
-  $("detail").scrollIntoView({ block: "nearest" });
-});
-document.addEventListener("changed", (event) => refresh(event.detail).catch(complain));
+$("question").oninput = () => $("question").value || go({ question: "", mode: "" });
+$("add").onclick = () => openItem("add");
+$("forget-space").onclick = forgetSpace;
+$("close").onclick = closeItem;
+$("side").onkeydown = (event) => event.key === "Escape" && !event.target.closest("form") && closeItem();
 
-$("space").value = new URLSearchParams(location.hash.slice(1)).get("space") ?? "";
-show(view);
-open();
+document.addEventListener("moved", followAddress);
+document.addEventListener("opened", () => $("side").focus({ preventScroll: true }));
+document.addEventListener("changed", () => {
+  unseenChange = true;
+  poll();
+});
+document.addEventListener("visibilitychange", () => document.hidden || poll());
+followAddress();

@@ -5,13 +5,14 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.http import serving
 from tests.support.services import program
 
-KEY = "inspector-0123456789"
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("inspector"), {"keys": {"acme": KEY}}) as url:
+    """It has no keys, so a test can name a tenant of its own. A thorough ask wakes the assistants."""
+    settings = {"answering": {"assistants": True}, "ask_timeout": 280}
+    with serving(tmp_path_factory.mktemp("inspector"), {"max_body_bytes": 1_000_000}, **settings) as url:
         yield url
 
 
@@ -20,36 +21,42 @@ def post(server):
     def post(route, **body):
         return client.post(f"/v1/{route}", json=body).raise_for_status().json()
 
-    headers = {"Authorization": f"Bearer {KEY}"}
-    with httpx.Client(base_url=server, headers=headers, timeout=120, trust_env=False) as client:
+    with httpx.Client(base_url=server, timeout=120, trust_env=False) as client:
         yield post
 
 
 # Not for the whole session: Playwright keeps an event loop running in this thread.
 @pytest.fixture(scope="module")
-def browser():
+def page():
+    """One tab for every test: a new one would cost a process each time."""
     chromium = program("chromium", "apt install chromium")
 
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET).new_page()
 
 
 @pytest.fixture
-def visit(browser, server):
-    """Opens a space. Afterwards, no script has failed and nothing was fetched from another site."""
-    page = browser.new_page(viewport={"width": 1400, "height": 900})
-    faults = []
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-    page.on("request", lambda request: request.url.startswith(server) or faults.append(request.url))
+def visit(page, server):
+    """Opens an address. Afterwards, no script has failed and nothing was fetched from another site."""
+    faults, sites = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "dialog": lambda dialog: faults.append(dialog),
+        "request": lambda request: request.url.startswith(tuple(sites)) or faults.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
-    def visit(space, key=KEY):
-        page.goto(f"{server}/#{httpx.QueryParams(space=space)}")
-        page.get_by_label("API key").fill(key)
-        page.get_by_role("button", name="Open").click()
+    def visit(space="", *, at=server, width=1280, **view):
+        sites.append(at)
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(f"{at}/#{httpx.QueryParams(space=space, **view)}")
         return page
 
     yield visit
-    page.close()
+    page.unroute_all()
+    page.goto("about:blank")
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert faults == []
