@@ -1,6 +1,5 @@
 """Shows what a space remembers, and explains where each turn and fact came from."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -75,33 +74,13 @@ def edit_log(edits: Sequence[Edit]) -> list[EditInfo]:
 
 
 def status(store: RecordStore, tenant: str, name: str | None, embedder: str, log: str) -> Status:
-    counts: Counter[str] = Counter()
-    failures: Counter[str] = Counter()
-    counters: Counter[str] = Counter()
-    found = []
-    for one in store.names(tenant) if name is None else [name]:
-        with store.space(tenant, one).read() as session:
-            found += [one] if session.state.name else []
-            counts.update(
-                turns=session.turns.count(),
-                episodes=session.episodes.count(),
-                facts=session.facts.count_current(),
-                scenes=session.scenes.count(),
-                blocks=session.blocks.count(),
-                pending_turns=session.turns.count_after(session.state.cut_seq),
-                pending_episodes=session.episodes.unconsolidated(),
-            )
-            failures.update(session.episodes.failures())
-            counters.update(session.state.counters)
-    key = name and space_key(tenant, name)
+    fields, key = store.directory.totals(tenant, name), name and space_key(tenant, name)
     with store.dead_letters() as letters:
-        counts["dead_letters"] = letters.count(space=key, tenant=digest(tenant))
-    counts["backlog_turns"], counts["backlog_bytes"] = store.progress.waiting(log, digest(tenant), key)
-    counts["pending_turns"] += counts["backlog_turns"]
-    names = {space_key(tenant, one): one for one in ([name] if name else found)} | {digest(tenant): "*"}
-    parked = {names[one.space]: str(one) for one in store.progress.parked() if one.space in names}
-    named = {"failures": failures, "counters": counters, "outages": store.progress.outages()}
-    return Status.model_validate({"spaces": found, "embedder": embedder, "parked": parked, **counts, **named})
+        fields["dead_letters"] = letters.count(space=key, tenant=digest(tenant))
+    fields["backlog_turns"], fields["backlog_bytes"] = store.progress.waiting(log, digest(tenant), key)
+    fields["pending_turns"] += fields["backlog_turns"]
+    troubles = {"parked": store.directory.parked(tenant, name), "outages": store.progress.outages()}
+    return Status.model_validate(fields | troubles | {"embedder": embedder})
 
 
 def explain(session: Session, item_id: str, settings: FormationSettings) -> Explanation:

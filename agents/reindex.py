@@ -132,7 +132,7 @@ def _scenes(session: Session) -> list[Embedding]:
         members = session.episodes.having("scene_id", [scene.id])
         rows = list(session.vectors.whole("episode", (episode.id for episode in members)).values())
         held = session.vectors.whole("scene", [scene.id]).get(scene.id)
-        if rows and (held is None or not np.allclose(held, centroid(rows), atol=1e-4)):
+        if rows and (held is None or not np.allclose(held, centroid(rows), atol=1e-3)):
             found.append(Embedding(kind="scene", item_id=scene.id, vector=centroid(rows)))
             session.scenes.put([replace(scene, weight=float(np.linalg.norm(np.sum(rows, axis=0))))], None)
     return found

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from memstream.agents.models.embedder import Embedder
 from memstream.core.records import Embedding, Fact, Turn, Vectors
+from memstream.storage.vectors import as_stored
 
 
 class StepVectors:
@@ -17,7 +18,7 @@ class StepVectors:
     def of_texts(self, texts: Iterable[str]) -> list[Vectors]:
         texts = list(texts)
         if missing := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
-            self._vectors.update(zip(missing, self._embedder.embed(missing), strict=True))
+            self._vectors.update(zip(missing, as_stored(self._embedder.embed(missing)), strict=True))
         return [self._vectors[text] for text in texts]
 
     def of_facts(self, facts: Iterable[Fact]) -> list[Embedding]:

@@ -27,6 +27,8 @@ class Audit:
 def audit(space: Space, index: VectorIndex) -> Audit:
     """One search returns up to 16,384 rows, each with a score that checks its vector. Others are counted."""
     with space.read() as session:
+        if not session.state.indexed:
+            return Audit(0)
         before, busy = session.state, bool(session.vectors.pending(1))
         scores, probe = {}, None
         for row in session.vectors.all():

@@ -48,7 +48,7 @@ def opened_backup(path: Path) -> Iterator[Database]:
 
 
 def restore_into(database: Database, backup: Database) -> dict[str, int]:
-    """Fills an empty store, in one transaction. Every vector is left for the index to take.
+    """Fills an empty store, in one transaction. Every indexed vector is left for Milvus to take.
 
     The generations get new numbers, and so new collections: the backup's own deployment may still be running.
     """
@@ -61,7 +61,11 @@ def restore_into(database: Database, backup: Database) -> dict[str, int]:
         number, generation = tables.generations.c.number, tables.vectors.c.generation
         shift = first_generation() - (target.scalar(sa.select(sa.func.min(number))) or 0)
         target.execute(tables.generations.update().values(number=number + shift))
-        target.execute(tables.vectors.update().values(generation=generation + shift, pending=True))
+        target.execute(tables.vectors.update().values(generation=generation + shift))
+        indexed = sa.select(tables.spaces.c.key).where(tables.spaces.c.indexed)
+        target.execute(
+            tables.vectors.update().where(tables.vectors.c.space.in_(indexed)).values(pending=True)
+        )
         target.execute(tables.outages.delete())
     return counts
 

@@ -29,6 +29,9 @@ class Command:
     at: float = field(default_factory=time.time)
 
 
+PARKED = sa.select(commands).where(commands.c.state == "parked").order_by(commands.c.seq)
+
+
 class CommandRows:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection

@@ -2,9 +2,9 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from memstream.core.errors import ConfigurationError, Unavailable
-from memstream.storage.postgres import postgres_engine, transaction_settings
+from memstream.storage.postgres import beginnings, postgres_engine
+from memstream.storage.scrubbing import Scrubber
 
 T = TypeVar("T")
 
@@ -31,80 +32,69 @@ _MISCONFIGURED = {
 
 
 class Database:
+    """PostgreSQL. `SqliteDatabase` has what differs on SQLite."""
+
+    is_sqlite = False
+
     def __init__(self, engine: sa.Engine, search_path: str | None = None) -> None:
         self.engine = engine
         self.search_path = search_path
         self._closed = False
-        self.is_sqlite = engine.dialect.name == "sqlite"
-        # SQLite's own wait for its writer sleeps in steps, and a lock hands over at once.
-        self._writer: AbstractContextManager[Any] = threading.Lock() if self.is_sqlite else nullcontext()
-        if self.is_sqlite:
-            self._begin_read, self._begin_write = "BEGIN", "BEGIN IMMEDIATE"
-        else:
-            settings = transaction_settings(search_path)
-            self._begin_read = f"BEGIN ISOLATION LEVEL REPEATABLE READ; {settings}"
-            self._begin_write = f"BEGIN; {settings}"
-
-    @classmethod
-    def sqlite(cls, path: Path) -> "Database":
-        engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
-            pool_size=8,
-            max_overflow=-1,
-            hide_parameters=True,
+        self._begin_read, self._begin_write = (
+            ("BEGIN", "BEGIN IMMEDIATE") if self.is_sqlite else beginnings(search_path)
         )
-        sa.event.listen(engine, "connect", _configure_sqlite)
-        return cls(engine)
 
-    @classmethod
-    def postgres(cls, url: str) -> "Database":
-        return cls(*postgres_engine(url))
+    @staticmethod
+    def sqlite(path: Path) -> "Database":
+        return SqliteDatabase(path)
+
+    @staticmethod
+    def postgres(url: str) -> "Database":
+        return Database(*postgres_engine(url))
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         """One consistent snapshot."""
-        with self._connection() as connection:
-            connection.exec_driver_sql(self._begin_read, execution_options=_VERBATIM)
+        with self._translated(), self.engine.connect() as connection:
+            _first(connection, partial(connection.exec_driver_sql, self._begin_read, None, _VERBATIM))
             yield connection
-
-    def glance(self, sqlite_query: str, *parameters: object) -> Any:
-        """One value, with no transaction round it. Only for SQLite, which needs no settings for each one."""
-        with self._connection() as connection:
-            return connection.exec_driver_sql(sqlite_query, parameters).scalar()
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        with self._writer, self._connection() as connection:
-            connection.exec_driver_sql(self._begin_write, execution_options=_VERBATIM)
+        with self._translated(), self.engine.connect() as connection:
+            _first(connection, partial(connection.exec_driver_sql, self._begin_write, None, _VERBATIM))
             yield connection
             connection.commit()
 
-    def scrub(self) -> None:
-        """Leaves no byte of a deleted row in SQLite's files.
+    def look(self, query: sa.Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Any]:
+        """The rows of one statement. That is a snapshot by itself, so it is spared a transaction."""
+        if self.search_path:  # only a transaction can carry one through a pooler
+            with self.reading() as connection:
+                return connection.execute(query, parameters).all()
+        with self._translated(), self.engine.connect() as connection:
+            return _first(connection, partial(connection.execute, query, parameters)).all()
 
-        `secure_delete` alone is not enough: when SQLite rebalances a page, it leaves copies of the rows
-        that it moved. Only a rewrite of the file removes those.
-        """
-        if not self.is_sqlite:
-            return
-        with self._writer, self._connection() as connection:
-            connection.exec_driver_sql("VACUUM")
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise Unavailable("a long read holds SQLite's write-ahead log, so erasure cannot finish yet")
+    def change(self, statement: sa.Executable, parameters: Mapping[str, Any]) -> int:
+        """One statement that is safe to repeat, as its own transaction. Returns how many rows it changed."""
+        if self.search_path or self.is_sqlite:
+            with self.writing() as connection:
+                return connection.execute(statement, parameters).rowcount
+        with self._translated(), self.engine.connect() as connection:
+            return _first(connection, partial(connection.execute, statement, parameters)).rowcount
+
+    def scrub(self) -> None:
+        """Leaves no byte of a deleted row in SQLite's files. PostgreSQL vacuums its own."""
 
     def close(self) -> None:
-        with self._writer:
-            self._closed = True
+        self._closed = True
         self.engine.dispose()
 
     @contextmanager
-    def _connection(self) -> Iterator[sa.Connection]:
+    def _translated(self) -> Iterator[None]:
         if self._closed:  # a model's late reply must not write to a folder that another process now holds
             raise Unavailable("the record store is closed")
         try:
-            with self.engine.connect() as connection:
-                yield connection
+            yield
         except sa.exc.TimeoutError as error:
             raise Unavailable("the record store has no free connection") from error
         except sa.exc.DBAPIError as error:
@@ -121,6 +111,92 @@ class Database:
                     "`memstream restore` with a backup"
                 ) from error
             raise
+
+
+class SqliteDatabase(Database):
+    """All writes go through one connection, which keeps its pages cached and can tell if another wrote."""
+
+    is_sqlite = True
+
+    def __init__(self, path: Path) -> None:
+        engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+            pool_size=8,
+            max_overflow=-1,
+            hide_parameters=True,
+        )
+        sa.event.listen(engine, "connect", _configure_sqlite)
+        super().__init__(engine)
+        self._scrubber = Scrubber(path)
+        self._lock = threading.Lock()  # SQLite's own wait sleeps in steps, and a lock hands over at once
+        self._writer: sa.Connection | None = None
+        self._scrubbed_at: int | None = None  # a number that moves when another connection commits
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self._the_writer() as connection:
+            connection.exec_driver_sql(self._begin_write, execution_options=_VERBATIM)
+            yield connection
+            try:
+                connection.commit()
+                self._scrubber.note_commit()
+            except BaseException:
+                self._scrubber.lose_track()
+                raise
+
+    def scrub(self) -> None:
+        with self._the_writer() as connection:
+            run, scrubber = connection.exec_driver_sql, self._scrubber
+            _empty_the_log(connection)
+            run(self._begin_write)
+            if (version := run("PRAGMA data_version").scalar()) != self._scrubbed_at:
+                scrubber.lose_track()
+            self._scrubbed_at, wiped = None, scrubber.wipe()
+            # A cached page still has the wiped bytes, and would bring them back when it is next written.
+            # A commit empties the cache of every other connection, and `shrink_memory` that of this one.
+            run("PRAGMA user_version = 0")
+            connection.commit()
+            run("PRAGMA shrink_memory")
+            if wiped:
+                self._scrubbed_at = version
+            else:
+                run("VACUUM")
+                _empty_the_log(connection)
+
+    def close(self) -> None:
+        with self._lock:
+            writer, self._writer, self._closed = self._writer, None, True
+        if writer:
+            writer.close()
+        self.engine.dispose()
+        self._scrubber.close()
+
+    @contextmanager
+    def _the_writer(self) -> Iterator[sa.Connection]:
+        with self._lock, self._translated():
+            if self._writer is None or self._writer.invalidated:
+                self._writer, self._scrubbed_at = self.engine.connect(), None
+            try:
+                yield self._writer
+            finally:
+                self._writer.rollback()
+
+
+def _first(connection: sa.Connection, statement: Callable[[], T]) -> T:
+    """A pooled connection may have been dropped while it was idle. Its first statement shows that."""
+    try:
+        return statement()
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+    connection.rollback()
+    return statement()
+
+
+def _empty_the_log(connection: sa.Connection) -> None:
+    if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+        raise Unavailable("a long read holds SQLite's write-ahead log, so erasure cannot finish yet")
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

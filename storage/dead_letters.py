@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from memstream.storage import tombstones
-from memstream.storage.database import upsert
+from memstream.storage.database import Database, upsert
 from memstream.storage.tables import dead_letters
 
 c = dead_letters.c
@@ -29,6 +29,27 @@ class Refused:
     turn_id: str | None = None
     conversation: str | None = None
     at: float = field(default_factory=time.time)
+
+
+_SPAN = sa.select(dead_letters).where(
+    c.log == sa.bindparam("log"),
+    c.partition == sa.bindparam("partition"),
+    c.offset.between(sa.bindparam("first"), sa.bindparam("last")),
+)
+_SPAN_OF_SPACE = _SPAN.where(c.space == sa.bindparam("owner")).order_by(c.offset)
+_SPAN_OF_TENANT = _SPAN.where(c.tenant == sa.bindparam("owner")).order_by(c.offset)
+
+
+def within(
+    database: Database, log: str, ranges: dict[int, tuple[int, int]], *, space: str | None, tenant: str
+) -> list[Refused]:
+    """Refusals among the given offsets of each partition, both ends included."""
+    query, scope = _SPAN_OF_SPACE if space else _SPAN_OF_TENANT, {"log": log, "owner": space or tenant}
+    return [
+        Refused(**row._mapping)
+        for partition, (first, last) in ranges.items()
+        for row in database.look(query, scope | {"partition": partition, "first": first, "last": last})
+    ]
 
 
 class DeadLetterRows:
@@ -53,15 +74,6 @@ class DeadLetterRows:
     def count(self, *, space: str | None, tenant: str) -> int:
         query = sa.select(sa.func.count()).where(c.space == space if space else c.tenant == tenant)
         return self._connection.scalar(query) or 0
-
-    def within(
-        self, log: str, ranges: dict[int, tuple[int, int]], *, space: str | None, tenant: str
-    ) -> list[Refused]:
-        """Refusals among the given offsets of each partition, both ends included."""
-        spans = [(c.partition == partition) & c.offset.between(*span) for partition, span in ranges.items()]
-        return self._find(
-            c.log == log, c.space == space if space else c.tenant == tenant, sa.or_(sa.false(), *spans)
-        )
 
     def with_id(self, record_id: str, tenant: str) -> list[Refused]:
         return self._find(c.tenant == tenant, c.turn_id == tombstones.selector("turn", record_id))

@@ -1,14 +1,17 @@
 """Look-ups across spaces. They give names, counts and times, and never what was said."""
 
+from collections import Counter
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from memstream.core.ids import digest, space_key
 from memstream.core.results import SpaceInfo, SpacePage
 from memstream.storage.database import Database
 from memstream.storage.items import past_its_expiry, too_old
-from memstream.storage.tables import facts, spaces, turns
+from memstream.storage.progress import Parked
+from memstream.storage.tables import blocks, episodes, facts, parked, scenes, spaces, turns
 
 
 class Expiring(NamedTuple):
@@ -20,6 +23,7 @@ class Expiring(NamedTuple):
 
 
 _EXPIRING = sa.select(spaces.c.tenant, spaces.c.name, spaces.c.version)
+_UNCONSOLIDATED = ("open", "cut", "formed", "provisional")
 _ITS_TURNS = turns.c.space == spaces.c.key
 
 
@@ -46,6 +50,47 @@ class Directory:
         ]
         return SpacePage(items=items, next_cursor=items[-1].name if len(rows) > limit else None)
 
+    def totals(self, tenant: str, name: str | None) -> dict[str, Any]:
+        """The fields of `Status` that count records: for one space, or summed over the tenant's."""
+        chosen = spaces.c.tenant == tenant if name is None else spaces.c.key == space_key(tenant, name)
+
+        def count(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
+            return (
+                sa.select(sa.func.count())
+                .where(chosen, table.c.space == spaces.c.key, *conditions)
+                .scalar_subquery()
+            )
+
+        counts = {
+            "turns": count(turns),
+            "episodes": count(episodes),
+            "facts": count(facts, facts.c.status == "current"),
+            "scenes": count(scenes),
+            "blocks": count(blocks),
+            "pending_turns": count(turns, spaces.c.cut_at.is_not(None), turns.c.seq > spaces.c.cut_seq),
+            "pending_episodes": count(episodes, episodes.c.state.in_(_UNCONSOLIDATED)),
+        }
+        failed = sa.select(episodes.c.failure, sa.func.count()).group_by(episodes.c.failure)
+        failed = failed.where(chosen, episodes.c.space == spaces.c.key, episodes.c.failure.is_not(None))
+        counted = sa.select(spaces.c.counters).where(chosen, spaces.c.counters != {})
+        with self._database.reading() as connection:
+            return dict(zip(counts, connection.execute(sa.select(*counts.values())).one(), strict=True)) | {
+                "spaces": sorted(filter(None, connection.scalars(sa.select(spaces.c.name).where(chosen)))),
+                "failures": {cause: number for cause, number in connection.execute(failed)},  # noqa: C416
+                "counters": sum(map(Counter, connection.scalars(counted)), Counter[str]()),
+            }
+
+    def parked(self, tenant: str, name: str | None) -> dict[str, str]:
+        """Causes, by the space's name. The tenant's own erasure is under "*"."""
+        query = sa.select(parked, spaces.c.tenant, spaces.c.name).outerjoin(
+            spaces, spaces.c.key == parked.c.space
+        )
+        names, causes = {digest(tenant): "*"} | ({space_key(tenant, name): name} if name else {}), {}
+        for *work, its_tenant, its_name in self._database.look(query.order_by(parked.c.work)):
+            if shown := names.get(work[0]) or (name is None and its_tenant == tenant and its_name):
+                causes[shown] = str(Parked(*work))
+        return causes
+
     def past_expiry(self, now: float) -> list[Expiring]:
         """It reads only the turns that are due, so it is cheap however many spaces there are."""
         due = sa.select(turns.c.space).where(past_its_expiry(now))
@@ -57,5 +102,4 @@ class Directory:
         return self._expiring(spaces.c.tenant == tenant, has_old_turns)
 
     def _expiring(self, *conditions: sa.ColumnElement[bool]) -> list[Expiring]:
-        with self._database.reading() as connection:
-            return [Expiring(*row) for row in connection.execute(_EXPIRING.where(*conditions))]
+        return [Expiring(*row) for row in self._database.look(_EXPIRING.where(*conditions))]

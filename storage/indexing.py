@@ -21,6 +21,8 @@ class IndexWriter:
         with self._lock(space):
             while True:
                 with space.read() as session:
+                    if not session.state.indexed:
+                        return
                     state, work = session.state, session.vectors.pending(_BATCH)
                 if state.purged < state.purges and self._index.is_lite:
                     self._empty(space, state.purges)
@@ -47,6 +49,8 @@ class IndexWriter:
     def rebuild(self, space: Space) -> None:
         with self._lock(space):
             with space.write() as session:
+                if not session.state.indexed:
+                    return
                 session.vectors.requeue_all()  # so that a crash after the drop leaves work to finish
             self._empty(space, purges=0)
             self.sync(space)

@@ -51,10 +51,6 @@ class TurnRows(Rows[Turn]):
     def count_after(self, seq: int) -> int:
         return self.count(self.table.c.seq > seq)
 
-    def latest_ids(self, limit: int) -> list[str]:
-        query = sa.select(self.table.c.id).where(self._mine).order_by(self.table.c.seq.desc()).limit(limit)
-        return list(self._connection.scalars(query))[::-1]
-
     def below(self, log: str, ends: dict[int, int]) -> dict[str, str]:
         """The conversation of each turn whose current text was written below `ends`."""
         query = sa.select(self.table.c.id, self.table.c.conversation)
@@ -109,11 +105,6 @@ class EpisodeRows(Rows[Episode]):
     def unconsolidated(self) -> int:
         return self.count(self.table.c.state != "committed")
 
-    def failures(self) -> dict[str, int]:
-        failure = self.table.c.failure
-        query = sa.select(failure, sa.func.count()).where(self._mine, failure.is_not(None)).group_by(failure)
-        return {cause: count for cause, count in self._connection.execute(query)}  # noqa: C416
-
 
 class FactRows(DerivedRows[Fact]):
     table, record, kind, order = tables.facts, Fact, "fact", "sort_key"
@@ -139,9 +130,6 @@ class FactRows(DerivedRows[Fact]):
 
     def signed_before(self, version: int, limit: int) -> list[Fact]:
         return list(self._find(self.table.c.signature_version < version, limit=limit))
-
-    def count_current(self) -> int:
-        return self.count(self.table.c.status == "current")
 
     def due(self, now: float, limit: int) -> list[Fact]:
         return list(self._find(self.table.c.prune_at <= now, limit=limit))

@@ -9,6 +9,12 @@ from memstream.core.records import Change
 from memstream.storage.tables import journal
 
 _KEEP_VERSIONS = 2000  # a cache further behind than this reloads
+_INSERT = journal.insert()
+_SINCE = (
+    sa.select(journal.c.changes)
+    .where(journal.c.space == sa.bindparam("space"), journal.c.version > sa.bindparam("after"))
+    .order_by(journal.c.version)
+)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -20,13 +26,23 @@ class SpaceState:
     name: str | None = None
     seq: int = 0  # of the newest turn revision
     cut_seq: int = 0  # the episode stage's cursor
+    cut_at: float | None = None  # when that stage is due, as long as it has turns to cut
+    passages: int = 0  # of all the turns that were stored since format 4
+    indexed: bool = False  # whether its vectors go to Milvus
     version: int = 0  # moves with every transaction that readers can see
     published_version: int = 0
     journal_floor: int = 0
     purges: int = 0  # erasures that the index must forget, and how many it has
     purged: int = 0
     last_undated: float | None = None  # the time given to the newest turn that came with none
+    last_said: float | None = None  # when the turn that arrived last was said
     counters: dict[str, int] = field(default_factory=dict)
+
+    def settle(self) -> None:
+        """Brings what follows from the other fields in line with them."""
+        self.cut_at = None if self.cut_seq >= self.seq else self.cut_at or time.time()
+        if not self.indexed:
+            self.purged = self.purges
 
     def count(self, **amounts: int) -> None:
         added = {name: self.counters.get(name, 0) + amount for name, amount in amounts.items() if amount}
@@ -46,19 +62,8 @@ class Journal:
         """Changes after `version`, in order. None if the journal does not reach back that far."""
         if not self._state.journal_floor <= version <= self._state.version:
             return None
-        return [change for _, changes in self.entries(version) for change in changes]
-
-    def entries(self, after: int, limit: int | None = None) -> list[tuple[int, tuple[Change, ...]]]:
-        if after >= self._state.version:
-            return []
-        query = sa.select(journal.c.version, journal.c.changes).order_by(journal.c.version).limit(limit)
-        rows = self._connection.execute(query.where(self._mine, journal.c.version > after))
-        return [(version, changes) for version, changes in rows]
-
-    def mark_published(self, version: int) -> None:
-        self._state.published_version = max(self._state.published_version, version)
-        if version - self._state.journal_floor > 2 * _KEEP_VERSIONS:
-            self._forget_through(version - _KEEP_VERSIONS)
+        entries = self._connection.scalars(_SINCE, {"space": self._state.key, "after": version})
+        return [change for changes in entries for change in changes]
 
     def clear(self) -> None:
         """Drops every entry, which makes each cache reload."""
@@ -71,7 +76,9 @@ class Journal:
         if self._noted:
             self._state.version += 1
             row = {"space": self._state.key, "version": self._state.version, "at": time.time()}
-            self._connection.execute(journal.insert(), row | {"changes": tuple(self._noted)})
+            self._connection.execute(_INSERT, row | {"changes": tuple(self._noted)})
+            if self._state.published_version - self._state.journal_floor > 2 * _KEEP_VERSIONS:
+                self._forget_through(self._state.published_version - _KEEP_VERSIONS)
 
     @property
     def _mine(self) -> sa.ColumnElement[bool]:

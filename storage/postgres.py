@@ -33,17 +33,19 @@ def postgres_engine(address: str) -> tuple[sa.Engine, str | None]:
         connect_args={"autocommit": True, "prepare_threshold": None},
         pool_size=5,
         max_overflow=15,
-        pool_pre_ping=True,
         hide_parameters=True,
     )
     return engine, search_path
 
 
-def transaction_settings(search_path: str | None) -> str:
-    """The statements to send with each BEGIN, in the same round trip."""
+def beginnings(search_path: str | None) -> tuple[str, str]:
+    """What begins a reading transaction, and a writing one, with its settings in the same round trip."""
     from psycopg.sql import Literal
 
-    statements = f"SET LOCAL idle_in_transaction_session_timeout = '{IDLE_IN_TRANSACTION}'"
-    if search_path:
-        statements += f"; SELECT set_config('search_path', {Literal(search_path).as_string()}, true)"
-    return statements
+    path = (
+        f"; SELECT set_config('search_path', {Literal(search_path).as_string()}, true)" if search_path else ""
+    )
+    return (
+        f"BEGIN ISOLATION LEVEL REPEATABLE READ{path}",
+        f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{IDLE_IN_TRANSACTION}'{path}",
+    )

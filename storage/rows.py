@@ -2,7 +2,8 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from functools import cache
+from typing import Any, ClassVar, Generic, Protocol, TypeVar, cast
 
 import sqlalchemy as sa
 
@@ -49,8 +50,9 @@ class Rows(Generic[T]):
 
     def having(self, column: str, values: Iterable[object]) -> list[T]:
         """Records whose `column` is one of `values`, in no set order."""
-        chunks = in_chunks(list(dict.fromkeys(values)))
-        return [item for chunk in chunks for item in self._find(self.table.c[column].in_(chunk))]
+        query, chunks = self._having(column), in_chunks(list(dict.fromkeys(values)))
+        rows = (self._connection.execute(query, {"space": self._space, "values": some}) for some in chunks)
+        return [self._record(row) for some in rows for row in some]
 
     def all(self) -> list[T]:
         return list(self._find(order=self.table.c[self.order]))
@@ -71,7 +73,8 @@ class Rows(Generic[T]):
 
     def put(self, items: Iterable[T], action: ChangeAction | None = "added", reason: str = "") -> None:
         """Stores records. `action=None` keeps a change that no reader can see out of the journal."""
-        latest = {item.id: item for item in items}
+        if not (latest := {item.id: item for item in items}):
+            return
         upsert(self._connection, self.table, [self._row(item) for item in latest.values()])
         self._note(latest, action, reason)
 
@@ -90,8 +93,22 @@ class Rows(Generic[T]):
 
     def _find(self, *conditions: Any, order: Any = None, limit: int | None = None) -> Iterator[T]:
         query = self._select.where(self._mine, *conditions).order_by(order).limit(limit)
-        for row in self._connection.execute(query):
-            yield self.record(**dict(zip(self._fields, row, strict=True)))
+        return map(self._record, self._connection.execute(query))
+
+    @classmethod
+    @cache
+    def _having(cls, column: str) -> sa.Executable:
+        """Building a statement costs more than running it, and these are run for every turn."""
+        c = cls.table.c
+        return cast(
+            sa.Executable,
+            cls._select.where(
+                c.space == sa.bindparam("space"), c[column].in_(sa.bindparam("values", expanding=True))
+            ),
+        )
+
+    def _record(self, row: Sequence[object]) -> T:
+        return self.record(**dict(zip(self._fields, row, strict=True)))
 
     def _row(self, item: T) -> dict[str, Any]:
         row = {name: getattr(item, name) for name in self._fields} | {"space": self._space}

@@ -1,7 +1,7 @@
 """The handle on one space of one tenant: the only way to its records."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,12 +9,21 @@ import sqlalchemy as sa
 
 from memstream.storage import items, tables
 from memstream.storage.commands import CommandRows
-from memstream.storage.database import Database, upsert
+from memstream.storage.database import Database, in_chunks, upsert
 from memstream.storage.journal import Journal, SpaceState
 from memstream.storage.vectors import VectorRows
 
 _STATE = sa.select(tables.spaces).where(tables.spaces.c.key == sa.bindparam("key"))
 _LOCKED_STATE = _STATE.with_for_update()
+_VERSION = _STATE.with_only_columns(tables.spaces.c.version)
+_KNOWN = sa.select(
+    sa.exists().where(
+        tables.turns.c.space == sa.bindparam("key"),
+        tables.turns.c.id.in_(sa.bindparam("ids", expanding=True)),
+    )
+    | sa.exists().where(tables.tombstones.c.scope.in_([sa.bindparam("key"), sa.bindparam("tenant")]))
+)
+_UPDATE_STATE = tables.spaces.update().where(tables.spaces.c.key == sa.bindparam("which"))
 
 
 class Session:
@@ -32,7 +41,7 @@ class Session:
         self.edits = items.EditRows(*scope)
         self.scenes = items.SceneRows(*scope)
         self.blocks = items.BlockRows(*scope)
-        self.vectors = VectorRows(connection, state.key, generation)
+        self.vectors = VectorRows(connection, state, generation)
         self.commands = CommandRows(connection)
 
     def clear(self) -> None:
@@ -42,7 +51,7 @@ class Session:
             self.connection.execute(table.delete().where(table.c.space == self.state.key))
         self.vectors.remove_all()
         self.journal.clear()
-        self.state.tenant = self.state.name = self.state.last_undated = None
+        self.state.tenant = self.state.name = self.state.last_undated = self.state.last_said = None
         self.state.counters = {}
         self.state.cut_seq = self.state.seq
 
@@ -62,10 +71,12 @@ class Space:
 
     def version(self) -> int:
         """It rises with every change. Each recall asks for it, so it is cheaper than `read`."""
-        if self.database.is_sqlite:
-            return int(self.database.glance("SELECT version FROM spaces WHERE key = ?", self.key) or 0)
-        with self.read() as session:
-            return session.state.version
+        return next((row.version for row in self.database.look(_VERSION, {"key": self.key})), 0)
+
+    def may_know(self, turn_ids: Sequence[str], tenant_digest: str) -> bool:
+        """False if none of these turns is stored, and nothing was ever erased here."""
+        scope = {"key": self.key, "tenant": tenant_digest}
+        return any(self.database.look(_KNOWN, scope | {"ids": some})[0][0] for some in in_chunks(turn_ids))
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -78,5 +89,7 @@ class Space:
             session = Session(connection, SpaceState(**row), self.generation)
             yield session
             session.journal.write()
-            if session.state != SpaceState(**row):
-                upsert(connection, tables.spaces, [dataclasses.asdict(session.state)])
+            session.state.settle()
+            # Only what changed, so that the table's other indexes are not written too.
+            if changed := {name: new for name in row if (new := getattr(session.state, name)) != row[name]}:
+                connection.execute(_UPDATE_STATE, changed | {"which": self.key})

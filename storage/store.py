@@ -10,7 +10,7 @@ from memstream.core.errors import EmbedderMismatch
 from memstream.core.ids import space_key
 from memstream.core.settings import Settings
 from memstream.storage import presence
-from memstream.storage.commands import CommandRows
+from memstream.storage.commands import PARKED, Command, CommandRows
 from memstream.storage.database import Database, upsert
 from memstream.storage.dead_letters import DeadLetterRows
 from memstream.storage.directory import Directory
@@ -99,6 +99,16 @@ class RecordStore:
     def tenants(self) -> list[str]:
         with self.database.reading() as connection:
             return sorted(filter(None, connection.scalars(sa.select(spaces.c.tenant).distinct())))
+
+    def indexed(self) -> dict[str, int]:
+        """The spaces that are in Milvus, by key, with their numbers of passages."""
+        rows = self.database.look(
+            sa.select(spaces.c.key, spaces.c.passages).where(spaces.c.indexed == sa.true())
+        )
+        return {row.key: row.passages for row in rows}
+
+    def parked_commands(self) -> list[Command]:
+        return [Command(**row._mapping) for row in self.database.look(PARKED)]
 
     def keys(self) -> list[str]:
         """Every space's key, for upkeep."""

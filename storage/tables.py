@@ -42,10 +42,16 @@ spaces = _table(
     "spaces",
     {"key": Text},
     {"seq": BigInteger, "cut_seq": BigInteger, "version": BigInteger, "published_version": BigInteger,
-     "journal_floor": BigInteger, "purges": BigInteger, "purged": BigInteger, "counters": _COUNTS},
-    {"tenant": Text, "name": Text, "last_undated": Double},
-    indexes=("tenant name",),
+     "journal_floor": BigInteger, "purges": BigInteger, "purged": BigInteger, "counters": _COUNTS,
+     "passages": BigInteger, "indexed": Boolean},
+    {"tenant": Text, "name": Text, "last_undated": Double, "last_said": Double, "cut_at": Double},
+    indexes=("tenant name", "cut_at", "indexed"),
 )
+# Each of these indexes holds only the few spaces that meet its condition, so a sweep reads no others.
+UNPUBLISHED = spaces.c.published_version < spaces.c.version
+UNPURGED = spaces.c.purged < spaces.c.purges
+sa.Index("spaces_unpublished", spaces.c.key, sqlite_where=UNPUBLISHED, postgresql_where=UNPUBLISHED)
+sa.Index("spaces_unpurged", spaces.c.key, sqlite_where=UNPURGED, postgresql_where=UNPURGED)
 turns = _table(
     "turns",
     _ITEM,

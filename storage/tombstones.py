@@ -12,6 +12,12 @@ from memstream.storage.tables import tombstones
 
 EVERYTHING = "*"
 
+_COVERING = sa.select(tombstones.c.selector, tombstones.c.ends).where(
+    tombstones.c.scope.in_(sa.bindparam("scopes", expanding=True)),
+    tombstones.c.selector.in_(sa.bindparam("selectors", expanding=True)),
+    tombstones.c.log == sa.bindparam("log"),
+)
+
 
 class Written(NamedTuple):
     """A record of the log, and the selectors that would erase it."""
@@ -35,13 +41,10 @@ def erased(
     connection: sa.Connection, scopes: Iterable[str], log: str, records: Sequence[Written]
 ) -> list[bool]:
     """For each record, whether a tombstone in one of the scopes covers it."""
-    c = tombstones.c
-    query = sa.select(c.selector, c.ends).where(c.scope.in_(list(scopes)), c.log == log)
-    if not connection.execute(query.limit(1)).first():
-        return [False] * len(records)
+    place = {"scopes": list(scopes), "log": log}
     below: dict[tuple[str, int], int] = {}
     for chunk in in_chunks(list({one for record in records for one in record.selectors})):
-        for one, ends in connection.execute(query.where(c.selector.in_(chunk))):
+        for one, ends in connection.execute(_COVERING, place | {"selectors": chunk}):
             for partition, end in ends.items():
                 below[one, partition] = max(end, below.get((one, partition), 0))
     return [any(r.offset < below.get((one, r.partition), -1) for one in r.selectors) for r in records]

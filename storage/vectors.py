@@ -11,12 +11,28 @@ import sqlalchemy as sa
 from memstream.core.errors import EmbedderMismatch
 from memstream.core.records import Embedding, ItemKind, Vectors
 from memstream.storage.database import in_chunks, upsert
-from memstream.storage.tables import generations, vectors
+from memstream.storage.journal import SpaceState
+from memstream.storage.tables import generations, turns, vectors
 
 c = vectors.c
 _stamps = random.SystemRandom()
 _NEWER = sa.select(generations.c.embedder).where(
     generations.c.live, generations.c.number > sa.bindparam("mine")
+)
+_STORED = sa.select(c.kind, c.item_id, c.start, c.end, c.vector).where(
+    c.space == sa.bindparam("space"), c.generation == sa.bindparam("generation"), c.vector.is_not(None)
+)
+_BY_ID = _STORED.where(c.kind == sa.bindparam("kind"), c.item_id.in_(sa.bindparam("ids", expanding=True)))
+_LATEST = (
+    sa.select(turns.c.id, turns.c.seq)
+    .where(turns.c.space == sa.bindparam("space"))
+    .order_by(turns.c.seq.desc())
+    .limit(sa.bindparam("count"))
+    .subquery()
+)
+# SQLite would rather scan all of a space's vectors than follow a join, and an IN leaves it no such choice.
+_OF_LATEST_TURNS = _STORED.where(c.kind == "turn", c.item_id.in_(sa.select(_LATEST.c.id))).order_by(
+    sa.select(turns.c.seq).where(turns.c.space == c.space, turns.c.id == c.item_id).scalar_subquery(), c.start
 )
 
 
@@ -44,34 +60,62 @@ def by_item(embeddings: Iterable[Embedding]) -> dict[str, Vectors]:
     return {item_id: rows[0] if len(rows) == 1 else centroid(rows) for item_id, rows in parts.items()}
 
 
+def as_stored(rows: Vectors) -> Vectors:
+    """Rounded as storing rounds them, so that no result depends on whether a vector was read back."""
+    return rows.astype(np.float16).astype(np.float32)
+
+
+def _encoded(vector: Vectors) -> bytes:
+    """Half precision, and a further byte. Stored formats 1 to 3 have single precision, and an even length."""
+    return vector.astype("<f2").tobytes() + b"\x02"
+
+
+def _decoded(blob: bytes) -> Vectors:
+    if len(blob) % 2:
+        return np.frombuffer(blob, "<f2", len(blob) // 2).astype(np.float32)
+    return np.frombuffer(blob, "<f4")
+
+
 class VectorRows:
-    def __init__(self, connection: sa.Connection, space: str, generation: int) -> None:
+    def __init__(self, connection: sa.Connection, state: SpaceState, generation: int) -> None:
         self._connection = connection
-        self._space = space
+        self._state = state
+        self._space = state.key
         self._generation = generation
-        self._mine = (c.space == space) & (c.generation == generation)
+
+    @property
+    def _mine(self) -> sa.ColumnElement[bool]:
+        return (c.space == self._space) & (c.generation == self._generation)
 
     def get(self, kind: ItemKind, ids: Iterable[str]) -> list[Embedding]:
         chunks = in_chunks(list(dict.fromkeys(ids)))
-        return [row for chunk in chunks for row in self._find(c.kind == kind, c.item_id.in_(chunk))]
+        return [row for chunk in chunks for row in self._find(_BY_ID, kind=kind, ids=chunk)]
+
+    def of_latest_turns(self, count: int) -> list[Embedding]:
+        """In the order that the turns were last written."""
+        return list(self._find(_OF_LATEST_TURNS, count=count))
+
+    def outside_the_index(self, kinds: Sequence[ItemKind]) -> list[Embedding]:
+        """Those that Milvus does not have yet, which for a small space is all of them."""
+        query = _STORED.where(c.kind.in_(kinds))
+        return list(self._find(query.where(c.pending == sa.true()) if self._state.indexed else query))
 
     def whole(self, kind: ItemKind, ids: Iterable[str]) -> dict[str, Vectors]:
         return by_item(self.get(kind, ids))
 
     def all(self, kind: ItemKind | None = None) -> Iterator[Embedding]:
-        return self._find(c.kind == kind) if kind else self._find()
+        return self._find(_STORED.where(c.kind == kind) if kind else _STORED)
 
-    def count(self) -> int:
-        return (
-            self._connection.scalar(sa.select(sa.func.count()).where(self._mine, c.vector.is_not(None))) or 0
-        )
+    def count(self, kind: ItemKind | None = None) -> int:
+        query = sa.select(sa.func.count()).where(self._mine, c.vector.is_not(None))
+        return self._connection.scalar(query.where(c.kind == kind) if kind else query) or 0
 
     def put(self, embeddings: Iterable[Embedding]) -> None:
         """To replace an item whose passages may have moved, `remove` it first."""
         stamp = _stamps.getrandbits(62)
         rows = {
             (e.kind, e.item_id, e.start): self._row(e.kind, e.item_id, e.start)
-            | {"end": e.end, "stamp": stamp, "vector": e.vector.astype("<f4").tobytes()}
+            | {"end": e.end, "stamp": stamp, "vector": _encoded(e.vector), "pending": self._state.indexed}
             for e in embeddings
         }
         if rows:
@@ -88,10 +132,20 @@ class VectorRows:
     def remove(self, kind: ItemKind, ids: Iterable[str]) -> None:
         """From every generation, so that an index under construction forgets them too."""
         for chunk in in_chunks(list(ids)):
-            self._requeue(c.space == self._space, c.kind == kind, c.item_id.in_(chunk), vector=None)
+            self._remove(c.kind == kind, c.item_id.in_(chunk))
 
     def remove_all(self) -> None:
-        self._requeue(c.space == self._space, vector=None)
+        self._remove()
+
+    def enter_the_index(self) -> None:
+        self._state.indexed = True
+        self._requeue(c.space == self._space)
+
+    def leave_the_index(self) -> None:
+        """The caller then removes the space from Milvus."""
+        self._state.indexed = False
+        self._remove(c.vector.is_(None))
+        self._connection.execute(vectors.update().where(c.space == self._space).values(pending=False))
 
     def requeue_all(self) -> None:
         self._requeue(self._mine)
@@ -101,7 +155,7 @@ class VectorRows:
             self._mine, c.pending == sa.true()
         )
         return [
-            IndexWork(kind, item_id, start, stamp, None if blob is None else np.frombuffer(blob, "<f4"))
+            IndexWork(kind, item_id, start, stamp, None if blob is None else _decoded(blob))
             for kind, item_id, start, stamp, blob in self._connection.execute(query.limit(limit))
         ]
 
@@ -147,10 +201,13 @@ class VectorRows:
         update = vectors.update().where(*conditions)
         self._connection.execute(update.values(pending=True, stamp=_stamps.getrandbits(62), **values))
 
-    def _find(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Embedding]:
-        query = sa.select(c.kind, c.item_id, c.start, c.end, c.vector)
-        rows = self._connection.execute(query.where(self._mine, c.vector.is_not(None), *conditions))
-        for kind, item_id, start, end, blob in rows:
-            yield Embedding(
-                kind=kind, item_id=item_id, start=start, end=end, vector=np.frombuffer(blob, "<f4")
-            )
+    def _remove(self, *conditions: sa.ColumnElement[bool]) -> None:
+        if self._state.indexed:
+            self._requeue(c.space == self._space, *conditions, vector=None)
+        else:
+            self._connection.execute(vectors.delete().where(c.space == self._space, *conditions))
+
+    def _find(self, query: sa.Executable, **parameters: object) -> Iterator[Embedding]:
+        scope = {"space": self._space, "generation": self._generation}
+        for kind, item_id, start, end, blob in self._connection.execute(query, scope | parameters):
+            yield Embedding(kind=kind, item_id=item_id, start=start, end=end, vector=_decoded(blob))

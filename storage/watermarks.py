@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from memstream.storage.database import upsert
+from memstream.storage.database import Database, upsert
 from memstream.storage.tables import backlog, watermarks
 
 w, b = watermarks.c, backlog.c
 
-_MARKS = sa.select(watermarks).where(w.log == sa.bindparam("log")).order_by(w.partition)
 _THIS_MARK = (w.log == sa.bindparam("l")) & (w.partition == sa.bindparam("p"))
 _LOCKED_MARK = sa.select(watermarks).where(_THIS_MARK).with_for_update()
 _UPDATE_MARK = watermarks.update().where(_THIS_MARK)
+_MOVE_MARK = _UPDATE_MARK.where(
+    watermarks.c.reader == sa.bindparam("r"), watermarks.c.next_offset <= sa.bindparam("settled")
+).values(next_offset=sa.bindparam("settled"), read_to=sa.bindparam("read"))
 _DELETE_PARTITION = backlog.delete().where(b.log == sa.bindparam("l"), b.partition == sa.bindparam("p"))
 _DELETE_SPACE = _DELETE_PARTITION.where(b.tenant == sa.bindparam("t"), b.space == sa.bindparam("s"))
 
@@ -62,23 +65,54 @@ class Frontier:
         return self.marks.get(partition, Mark(0, 0))
 
 
+def read_frontier(database: Database, log: str, tenant: str | None, space: str | None) -> Frontier:
+    """With a tenant's digest, and perhaps a space's key, it can be asked about that scope alone."""
+    marks, first = dict[int, Mark](), dict[tuple[int, str], int]()
+    scope = {"log": log, "tenant": tenant, "space": space}
+    for row in database.look(_frontier_query(bool(tenant), bool(space)), scope):
+        marks[row.partition] = Mark(row.next_offset, max(row.next_offset, row.read_to or 0))
+        for name in () if row.first_offset is None else (row.space, row.tenant):
+            first[row.partition, name] = min(
+                row.first_offset, first.get((row.partition, name), row.first_offset)
+            )
+    return Frontier(marks, first)
+
+
+@cache
+def _frontier_query(of_a_tenant: bool, of_a_space: bool) -> sa.Executable:
+    waits = [b.log == w.log, b.partition == w.partition, w.next_offset < w.read_to]
+    waits += [b.tenant == sa.bindparam("tenant")] * of_a_tenant + [
+        b.space == sa.bindparam("space")
+    ] * of_a_space
+    columns = (w.partition, w.next_offset, w.read_to, b.tenant, b.space, b.first_offset)
+    return (
+        sa.select(*columns)
+        .outerjoin_from(watermarks, backlog, sa.and_(*waits))
+        .where(w.log == sa.bindparam("log"))
+    )
+
+
+def move_one_mark(
+    database: Database, log: str, reader: str, before: BacklogReport, now: BacklogReport
+) -> bool:
+    """The usual report, in one statement: one partition has moved on, and no space's backlog has changed.
+
+    False if it is not that, or if another reader has written that partition's rows since.
+    """
+    moved = [
+        (partition, mark) for partition, mark in now.marks.items() if mark != before.marks.get(partition)
+    ]
+    if len(moved) != 1 or now.waiting != before.waiting:
+        return False
+    ((partition, mark),) = moved
+    values = {"l": log, "p": partition, "r": reader, "settled": mark.settled, "read": mark.read_to}
+    return bool(database.change(_MOVE_MARK, values))
+
+
 class WatermarkRows:
     def __init__(self, connection: sa.Connection, log: str) -> None:
         self._connection = connection
         self._log = log
-
-    def marks(self) -> dict[int, Mark]:
-        rows = self._connection.execute(_MARKS, {"log": self._log})
-        return {row.partition: Mark(row.next_offset, max(row.next_offset, row.read_to or 0)) for row in rows}
-
-    def frontier(self, tenant: str | None = None, space: str | None = None) -> Frontier:
-        """With a tenant's digest, and perhaps a space's key, it can be asked about that scope alone."""
-        marks, first = self.marks(), dict[tuple[int, str], int]()
-        if any(mark.settled < mark.read_to for mark in marks.values()):
-            for row in self._connection.execute(sa.select(backlog).where(self._of(tenant, space))):
-                for name in ((row.partition, row.space), (row.partition, row.tenant)):
-                    first[name] = min(row.first_offset, first.get(name, row.first_offset))
-        return Frontier(marks, first)
 
     def waiting(self, tenant: str, space: str | None = None) -> tuple[int, int]:
         """How many turns wait, and how many bytes."""

@@ -44,8 +44,7 @@ class Erasures:
         self._rest_until = self.rested_at if more else 0.0
 
     def _others_wait(self) -> bool:
-        with self._store.commands() as commands:
-            return any(command.kind == "forget" for command in commands.in_state("parked"))
+        return any(command.kind == "forget" for command in self._store.parked_commands())
 
     def _remove_copies(self) -> list[Command]:
         """Returns the erasures for which that worked."""

@@ -1,6 +1,6 @@
 """What processors and runners know of each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
@@ -50,10 +50,9 @@ class Log(Protocol):
 
 @dataclass(slots=True)
 class Outcome:
-    """A runner publishes `messages`, waits for delivery, calls each of `delivered`, and then acknowledges."""
+    """A runner publishes `messages`, waits for delivery, and then acknowledges."""
 
     messages: list[Message] = field(default_factory=list)
-    delivered: list[Callable[[], None]] = field(default_factory=list)
     unfinished: bool = False  # only a slice of the work was done, so the same record is to be given again
 
 

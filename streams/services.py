@@ -32,8 +32,11 @@ class Services:
     def __init__(self, settings: Settings, log: Log) -> None:
         self.settings = settings
         self.log = log
-        self.progressed = ProgressSignal()
+        self.progressed = ProgressSignal(alone=not settings.kafka.bootstrap_servers)
         self.backfill = Backfill()
+        self.commands_wait = True  # a flush or an erasure may be parked, so each step of progress matters
+        self.commands_accepted = 0
+        self.unpublished: set[str] = set()  # keys of the spaces that this process changed, for its outbox
         self.faults: dict[str, MemstreamError] = {}  # embedded, each stage's outage, so no caller hangs
         self.closed = threading.Event()
         self._threads = ThreadPoolExecutor(_THREADS, "memstream-stages")
@@ -58,10 +61,29 @@ class Services:
 
     def check_index(self) -> None:
         """Milvus Lite does not fsync, so after an unclean stop it may lack rows that it confirmed."""
-        for key in self.store.keys():  # noqa: SIM118
+        for key in self.store.indexed():
             space = self.store.by_key(key)
             if not self.indexer.matches(space):
                 self.indexer.rebuild(space)
+
+    def take_small_spaces_out_of_lite(self) -> bool:
+        """Lite's start grows with its number of spaces, and before stored format 4 it held every one.
+
+        The caller holds the folder's lock. Returns whether Lite was emptied, and must be filled again.
+        """
+        sizes = {}
+        for key in (key for key, passages in self.store.indexed().items() if not passages):  # never counted
+            with self.store.by_key(key).read() as session:
+                sizes[key] = session.vectors.count("turn")
+        small = {key for key, size in sizes.items() if size < self.settings.recall.least_indexed_passages}
+        if small:
+            self.index.discard_files()  # first, so that a crash leaves no vector that an erasure would miss
+        for key, size in sizes.items():
+            with self.store.by_key(key).write() as session:
+                session.state.passages = size
+                if key in small:
+                    session.vectors.leave_the_index()
+        return bool(small)
 
     def close(self) -> None:
         self.closed.set()

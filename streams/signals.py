@@ -9,7 +9,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_POLL_SECONDS = (0.002, 0.2)  # a wait polls after a tenth of its age, within these bounds
+_POLL_SECONDS = (0.008, 0.2)  # a wait polls after a tenth of its age, within these bounds
 _PATIENCE_SECONDS = 5  # a later stage takes one step of a backfill this often
 _STALE_SECONDS = 60  # a backlog that has not moved for this long has gone to another worker
 
@@ -17,8 +17,10 @@ _STALE_SECONDS = 60  # a backlog that has not moved for this long has gone to an
 class ProgressSignal:
     """Wakes whoever waits, as when a watermark moves or a command ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, alone: bool = False) -> None:
+        """`alone` says that no other process makes progress, so that polling is only a safety net."""
         self.next = asyncio.Event()
+        self._alone = alone
 
     def notify(self) -> None:
         self.next.set()
@@ -35,7 +37,9 @@ class ProgressSignal:
             age = time.monotonic() - started
             if age >= seconds:
                 return None
-            await wait_for(signal, min(max(shortest, age / 10), longest, seconds - age))
+            await wait_for(
+                signal, min(max(longest if self._alone else shortest, age / 10), longest, seconds - age)
+            )
 
 
 class Backfill:

@@ -11,7 +11,7 @@ from memstream.core.ids import new_id
 from memstream.monitoring import metrics
 from memstream.storage.watermarks import BacklogReport
 from memstream.streams.backlog import LIVE_WEIGHT, Backlog, Batch, Pace
-from memstream.streams.log import Outcome, Record
+from memstream.streams.log import Record
 from memstream.streams.services import Services
 from memstream.streams.signals import ProgressSignal
 from memstream.streams.stages import claim_reader, processor_for
@@ -129,7 +129,7 @@ class StageLoop:
             for lane in batch:
                 self._services.backfill.note(lane.space, goes_on=lane.weight > LIVE_WEIGHT)
             await persist(self._report)
-        await persist(partial(self._publish, outcome))
+        await persist(partial(self._services.log.publish, outcome.messages))
         self._unpublished.remove(batch)
         self._notify()
 
@@ -144,18 +144,15 @@ class StageLoop:
             logger.error("%d records expired before they were stored", expired)
         return [entry.record for entry in entries if entry.record]
 
-    async def _publish(self, outcome: Outcome) -> None:
-        await self._services.log.publish(outcome.messages)
-        for confirm in outcome.delivered:
-            await self._services.in_thread(confirm)
-
     async def _report_often(self) -> None:
         """So that the backlog shows while a slice is under way, and offsets with no record are passed."""
         while not self._stopping:
             if self.backlog.report() == self._reported:
                 await self.changed()
+            reported = self._reported
             await asyncio.sleep(_REPORT_SECONDS)
-            await self._source.persist(self._report)
+            if self._reported is reported:  # otherwise a batch has just ended, and reported for itself
+                await self._source.persist(self._report)
 
     async def _report(self) -> None:
         services = self._services

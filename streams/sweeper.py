@@ -13,6 +13,7 @@ from memstream.storage.space import Space
 from memstream.streams.erasures import Erasures
 from memstream.streams.events import Wake
 from memstream.streams.log import Message
+from memstream.streams.outbox import Outbox
 from memstream.streams.retention import Retention
 from memstream.streams.services import Services
 from memstream.streams.signals import wait_for
@@ -25,6 +26,8 @@ logger = logging.getLogger(__name__)
 # A caller may still wait for a command for this long, and a stalled worker may still hold an erased record.
 COMMANDS_KEPT_SECONDS = 7 * 86_400
 _SWEEPS_PER_PRUNING = 720
+_SWEEPS_PER_ADOPTION = 6
+_PUBLISHING_SECONDS = 0.5
 _RETRY_SECONDS = 1
 
 
@@ -34,33 +37,47 @@ class Sweeper:
         self._store = services.store
         self._log = services.log
         self._erasures = Erasures(services)
+        self._outbox = Outbox(services)
         self._retention = Retention(services)
         self._awaited: tuple[float, dict[int, int]] | None = None  # the log's ends at some moment
         self._read = (0.0, dict[int, int]())  # the latest of those that the first stage has read
 
     async def run(self) -> None:
+        sweep = self._services.settings.sweep_seconds
         await asyncio.gather(
-            self._repeat(self._flushes, on_progress=True),
-            self._repeat(self._erasures.finish, on_progress=True),
-            self._repeat(self._expire),
-            self._repeat(self._tick),
-            self._repeat(self._prune, sweeps=_SWEEPS_PER_PRUNING),
+            self._repeat(self._flushes, sweep, for_commands=True),
+            self._repeat(self._erasures.finish, sweep, for_commands=True),
+            self._repeat(self._look_for_commands, sweep),
+            self._repeat(self._expire, sweep),
+            self._repeat(self._tick, sweep),
+            self._repeat(self._outbox.publish, min(sweep, _PUBLISHING_SECONDS)),
+            self._repeat(self._outbox.adopt, _SWEEPS_PER_ADOPTION * sweep),
+            self._repeat(self._prune, _SWEEPS_PER_PRUNING * sweep),
         )
 
     async def _repeat(
-        self, job: Callable[[], Awaitable[None]], on_progress: bool = False, sweeps: int = 1
+        self, job: Callable[[], Awaitable[None]], seconds: float, for_commands: bool = False
     ) -> None:
+        """A job for commands runs at each step of progress too, but only while a command waits."""
+        services = self._services
         while True:
-            seconds = sweeps * self._services.settings.sweep_seconds
-            signal = self._services.progressed.next if on_progress else asyncio.Event()
+            signal = services.progressed.next if for_commands else asyncio.Event()
             try:
-                await job()
+                if services.commands_wait or not for_commands:
+                    await job()
             except Exception as error:
                 known = isinstance(error, MemstreamError)
                 logger.warning("a sweep failed, and will be tried again", exc_info=not known)
                 await asyncio.sleep(min(seconds, _RETRY_SECONDS))
             else:
                 await wait_for(signal, seconds)
+
+    async def _look_for_commands(self) -> None:
+        services, before = self._services, self._services.commands_accepted
+        parked = await services.in_thread(self._store.parked_commands)
+        services.commands_wait = bool(parked) or services.commands_accepted != before
+        if parked:
+            services.progressed.notify()
 
     async def _expire(self) -> None:
         """Turns may expire all day long, so their erasures leave the store its rest after each scrubbing."""
@@ -79,6 +96,14 @@ class Sweeper:
         return [flush for flush in flushes if parking.run(str(flush.space), partial(_release, flush))]
 
     async def _tick(self) -> None:
+        services, progress = self._services, self._store.progress
+        work = await services.in_thread(progress.work, time.time(), self._store.generation)
+        metrics.PARKED_SPACES.set(len(work.parked))
+        if work.due:
+            await self._wake_the_due(work.due)
+        await self._wake(Wake(key=key) for key in work.unfinished - work.due)
+
+    async def _wake_the_due(self, due: set[str]) -> None:
         """A space's idleness is not measured while it lags: its next turn may be waiting in the log."""
         services, progress = self._services, self._store.progress
         for _ in range(2):  # the ends of an earlier sweep, and then the present ones
@@ -88,11 +113,7 @@ class Sweeper:
                 break
             self._read, self._awaited = self._awaited, None
         moment, ends = self._read
-        due = await services.in_thread(progress.spaces_due, time.time())
-        unfinished = await services.in_thread(progress.spaces_unfinished, self._store.generation)
         await self._wake(Wake(key=key, idle_before=moment * frontier.has_passed(ends, key)) for key in due)
-        await self._wake(Wake(key=key) for key in unfinished - due)
-        metrics.PARKED_SPACES.set(len({one.space for one in await services.in_thread(progress.parked)}))
 
     async def _prune(self) -> None:
         await self._services.in_thread(self._prune_below, await self._log.oldest_offsets())

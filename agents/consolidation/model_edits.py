@@ -12,6 +12,7 @@ from memstream.agents.models.statements import signature
 from memstream.agents.vectors import StepVectors
 from memstream.core.records import Fact, Operation
 from memstream.storage.index import VectorIndex
+from memstream.storage.nearest import nearest
 from memstream.storage.space import Session, Space
 
 # Cosines under the default embedder. Both are judgement, not fitted.
@@ -30,7 +31,7 @@ def related_facts(
 ) -> dict[str, list[Fact]]:
     """For each fact, its subject's current ones from other episodes: any it may end, then the nearest."""
     near = {
-        e.item_id: [h.item_id for h in index.search(space, e.vector, ["fact"], 16) if h.score >= _RELATED]
+        e.item_id: [h.item_id for h in nearest(space, index, e.vector, ["fact"], 16) if h.score >= _RELATED]
         for e in vectors.of_facts(facts)
     }
     for fact_id, ended in _possibly_ended(space, facts).items():

@@ -6,6 +6,7 @@ from memstream.agents.recall.cache.item_index import Mask, Rows, Scores, top
 from memstream.agents.recall.cache.view import SpaceView
 from memstream.core.records import ItemKind, Vectors
 from memstream.storage.index import VectorIndex
+from memstream.storage.nearest import nearest
 from memstream.storage.space import Space
 
 _OVERFETCH = 4
@@ -84,7 +85,7 @@ class Dense:
             return eligible[top(self._all(kind)[eligible], limit)]
         asked = limit
         while True:
-            hits = self._index.search(self._space, self._vector, [kind], asked)
+            hits = nearest(self._space, self._index, self._vector, [kind], asked)
             rows = [
                 row
                 for hit in hits

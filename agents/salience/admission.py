@@ -42,6 +42,7 @@ class Admission:
     edited: set[str] = field(default_factory=set)  # those of them that were already stored
     relabelled: dict[str, Turn] = field(default_factory=dict)  # only their metadata or expiry is new
     history: list[Revision] = field(default_factory=list)
+    wakes: bool = False  # the later stages have work that should not wait
     refused: list[tuple[Arrival, str]] = field(default_factory=list)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,13 +16,15 @@ from memstream.agents.salience.scoring import score
 from memstream.agents.vectors import StepVectors
 from memstream.core.ids import digest
 from memstream.core.records import Embedding, Turn, Vectors
-from memstream.core.settings.formation import FormationSettings
+from memstream.core.settings import Settings
 from memstream.storage import tombstones
+from memstream.storage.journal import SpaceState
 from memstream.storage.space import Session
 from memstream.storage.store import RecordStore
 from memstream.storage.vectors import by_item
 
 _NOVELTY_WINDOW = 64  # turns: enough to notice small talk, at a cost that does not grow with the space
+_GATHERED_TURNS, _GATHERED_CHARS = 8, 4000
 _PASSAGES_PER_SLICE = 48
 _ABANDONED_SECONDS = 3600  # by then a long turn that gets no slice has gone to another worker
 
@@ -30,26 +33,33 @@ Address = tuple[str, str]
 
 
 class Intake:
-    def __init__(self, store: RecordStore, embedder: Embedder, settings: FormationSettings) -> None:
+    def __init__(self, store: RecordStore, embedder: Embedder, settings: Settings) -> None:
         self._store = store
         self._embedder = embedder
-        self._settings = settings
+        self._settings = settings.formation
+        self._least_indexed = settings.recall.least_indexed_passages
         self._begun: dict[tuple[int, int], tuple[float, StepVectors]] = {}  # by position in the log
 
     def take(
         self, batch: Mapping[Address, Sequence[Arrival]], in_slices: bool = False
     ) -> dict[Address, Admission]:
         """In slices, each call embeds a part of one long turn, and only the last stores it."""
-        admitted: dict[Address, list[Turn]] = {}
-        for (tenant, name), arrivals in batch.items():
-            with self._store.space(tenant, name).read() as session:
-                admitted[tenant, name] = list(_admit(session, tenant, arrivals).turns.values())
+        admitted = {address: self._foresee(address, arrivals) for address, arrivals in batch.items()}
         foreseen = [turn for turns in admitted.values() for turn in turns]
         vectors = self._embed_a_slice(*foreseen) if in_slices and foreseen else StepVectors(self._embedder)
         if vectors is None:
             return {}
         vectors.of_turns(foreseen)
         return {one: self._write(one, arrivals, admitted[one], vectors) for one, arrivals in batch.items()}
+
+    def _foresee(self, address: Address, arrivals: Sequence[Arrival]) -> list[Turn]:
+        """The turns that will be stored, so that no duplicate and nothing erased is embedded."""
+        space = self._store.space(*address)
+        is_plain = not any(arrival.turn.is_fact for arrival in arrivals)
+        if is_plain and not space.may_know([arrival.id for arrival in arrivals], digest(address[0])):
+            return list(admit(arrivals, {}, [], SpaceState(key=space.key)).turns.values())
+        with space.read() as session:
+            return list(_admit(session, address[0], arrivals).turns.values())
 
     def _embed_a_slice(self, turn: Turn) -> StepVectors | None:
         now, position = time.monotonic(), (turn.log_partition, turn.log_offset)
@@ -84,7 +94,28 @@ class Intake:
                 written.store(session, turns)
                 session.state.tenant, session.state.name = address
                 session.state.seq, session.state.last_undated = admission.seq, admission.last_undated
+                session.state.passages += len(embeddings)
+                if not session.state.indexed and session.state.passages >= self._least_indexed:
+                    session.vectors.enter_the_index()
+            admission.wakes = self._schedule_the_cut(session.state, admission)
         return admission
+
+    def _schedule_the_cut(self, state: SpaceState, admission: Admission) -> bool:
+        """Returns whether the later stages are to be woken now.
+
+        They cost about as much for one turn as for several, and cut the same episodes. So short turns
+        wait until a few have gathered, or until the first has been idle for long enough to end its episode.
+        """
+        size = sum(len(turn.text) for turn in admission.turns.values())
+        gathered = state.seq - state.cut_seq >= min(_GATHERED_TURNS, self._settings.episode_turns)
+        said = [turn.said_at.timestamp() for turn in admission.turns.values() if turn.kind == "turn"]
+        said = [*filter(None, [state.last_said]), *said]
+        ends_a_session = any(abs(later - at) > self._settings.gap_seconds for at, later in pairwise(said))
+        state.last_said = said[-1] if said else None
+        now = gathered or ends_a_session or size >= _GATHERED_CHARS or bool(admission.edited)
+        due = time.time() + (0 if now else self._settings.idle_seconds)
+        state.cut_at = min(due, state.cut_at or due)
+        return now
 
 
 def _admit(session: Session, tenant: str, arrivals: Sequence[Arrival]) -> Admission:
@@ -104,9 +135,8 @@ def _admit(session: Session, tenant: str, arrivals: Sequence[Arrival]) -> Admiss
 def _scored(session: Session, turns: Sequence[Turn], embeddings: Sequence[Embedding]) -> list[Turn]:
     """Each turn is compared with the same earlier ones, however the turns were batched."""
     own = by_item(embeddings)
-    earlier_ids = [turn_id for turn_id in session.turns.latest_ids(_NOVELTY_WINDOW) if turn_id not in own]
-    stored = session.vectors.whole("turn", earlier_ids)
-    earlier = [stored[turn_id] for turn_id in earlier_ids if turn_id in stored]
+    stored = by_item(session.vectors.of_latest_turns(_NOVELTY_WINDOW))
+    earlier = [vector for turn_id, vector in stored.items() if turn_id not in own]
     rows: Vectors = np.stack([*earlier, *(own[turn.id] for turn in turns)])
     scored = []
     for row, turn in enumerate(turns, len(earlier)):

@@ -53,7 +53,7 @@ async def restore(settings: Settings, path: Path, accept_gap: bool) -> Copied:
                     "deployment that made the backup is gone"
                 )
             writer = IndexWriter(index)
-            for key in store.keys():  # noqa: SIM118
+            for key in store.indexed():
                 writer.sync(store.by_key(key))
     return Copied(turns=counts["turns"], facts=counts["facts"], notes=notes)
 

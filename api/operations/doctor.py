@@ -181,7 +181,7 @@ class Doctor:
             if self._settings.milvus_uri:
                 kind += f", collection {collection_name(store.generation)}"
             writer, audits, repaired = IndexWriter(index), [], 0
-            for space in map(store.by_key, store.keys()):
+            for space in map(store.by_key, store.indexed()):
                 if repair:
                     writer.sync(space)
                 found = audit(space, index)

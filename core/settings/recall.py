@@ -2,11 +2,18 @@ from pydantic import Field
 
 from memstream.core.settings.section import Section
 
+_CACHED_PASSAGE_BYTES = 8192  # half of the cache may be one space's vectors, and a passage brings others
+
 
 class RecallSettings(Section):
     """How evidence is found."""
 
     cache_bytes: int = Field(512 * 2**20, ge=0, description="Memory for the indexes of recently read spaces.")
+    milvus_from_passages: int = Field(
+        5000,
+        ge=0,
+        description="A space's vectors go to Milvus from this size, or once the cache is too small.",
+    )
     reranker: str = Field(
         "cross-encoder/ms-marco-MiniLM-L6-v2", description="A cross-encoder's name or folder."
     )
@@ -39,6 +46,10 @@ class RecallSettings(Section):
     rerank: bool = Field(True, description="Thorough: read the shortlist with the cross-encoder.")
     hops: bool = Field(True, description="Thorough: follow the names in the best hits.")
     refine: bool = Field(True, description="Thorough: let models.router search again for what is missing.")
+
+    @property
+    def least_indexed_passages(self) -> int:
+        return min(self.milvus_from_passages, self.cache_bytes // _CACHED_PASSAGE_BYTES)
 
 
 MECHANISMS = tuple(name for name, field in RecallSettings.model_fields.items() if field.annotation is bool)

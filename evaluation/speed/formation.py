@@ -106,10 +106,9 @@ async def _fill(
 
     seconds: Counter[str] = Counter()
     space = services.store.space(*address)
-    intake = Intake(services.store, services.embedder, services.settings.formation)
+    intake = Intake(services.store, services.embedder, services.settings)
     for start in range(0, len(arrivals), _ROUND):
         turns = intake.take({address: arrivals[start : start + _ROUND]})[address].turns.values()
-        services.indexer.sync(space)
         if timed:
             with _timing(seconds, "embedding"):
                 StepVectors(services.embedder).of_turns(turns)
@@ -125,8 +124,6 @@ async def _drain(processor: Processor, topic: str, key: str) -> None:
     more = True
     while more:
         outcome = await processor.process([wake])
-        for delivered in outcome.delivered:
-            delivered()
         more = any(message.topic == topic for message in outcome.messages)
 
 

@@ -15,7 +15,7 @@ from memstream.evaluation.speed.reading import alternate, recall
 from memstream.evaluation.speed.workload import Conversation, spliced
 from memstream.evaluation.speed.writing import searchable
 
-_TARGETS = {10: 2, 100: 6}  # for a space this many times as large, how many times as slow recall may be
+_TARGETS = {10: 2, 100: 2}  # for a space this many times as large, how many times as slow recall may be
 _MEMORY_MB = 1500
 _BATCH = 500
 

@@ -19,7 +19,7 @@ from memstream.agents.models.embedder import load_embedder
 from memstream.cli.display import show_notes
 from memstream.cli.options import Json
 from memstream.core.errors import ConfigurationError, require_extra
-from memstream.evaluation.speed import neighbours, reading, scale, thorough, workload, writing
+from memstream.evaluation.speed import neighbours, reading, scale, thorough, users, workload, writing
 from memstream.evaluation.speed.figures import Figure, draw, milliseconds, table
 from memstream.evaluation.speed.peer import mem0
 from memstream.evaluation.speed.workload import Conversation
@@ -36,6 +36,8 @@ class Part(StrEnum):
     neighbours = "neighbours"
     scale = "scale"
     start = "start"
+    users = "users"
+    pace = "pace"
 
 
 def command(
@@ -48,6 +50,10 @@ def command(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A Python with mem0ai and sentence-transformers."),
     ] = None,
+    release_python: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="A Python with an earlier memstream.")
+    ] = None,
+    crowd: Annotated[int, typer.Option("--users", min=21, help="Spaces in the crowded folder.")] = 10_000,
     turns: Annotated[int, typer.Option(min=2, help="Turns in a small space. The largest has 100×.")] = 600,
     questions: Annotated[int, typer.Option(min=1, help="The most questions in a round.")] = 100,
     spaces: Annotated[
@@ -78,6 +84,8 @@ def command(
     if Part.ingest in parts:
         show_notes([] if mem0_python else ["pass --mem0-python to compare with mem0"])
         show_notes([] if settings.kafka.bootstrap_servers else ["no broker is set, so Kafka is left out"])
+    if Part.pace in parts and not release_python:
+        show_notes(["pass --release-python to compare a message's cost with an earlier release's"])
 
     def measure(folder: Path) -> Iterator[Figure]:
         if Part.start in parts:
@@ -95,6 +103,10 @@ def command(
                 yield from neighbours.beside_a_busy_tenant(conversations, memory, spaces)
         if Part.scale in parts:
             yield from scale.growth(conversations, keep or folder / "scale", turns)
+        if Part.users in parts:
+            yield from users.many_users(conversations, folder / "users", crowd)
+        if Part.pace in parts and release_python:
+            yield users.one_message_at_a_time(conversations, folder / "pace", release_python)
 
     figures = []
     with tempfile.TemporaryDirectory(prefix="memstream-bench-") as scratch:

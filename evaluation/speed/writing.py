@@ -53,7 +53,7 @@ def ingest(
                 rates.setdefault(system, []).append(len(one.turns) / taken * 1000)
     for measure, system, baseline, target in (
         ("ingest, against mem0", "embedded", "mem0", 4),
-        ("ingest, against the bare embedder", "embedded", "bare", 0.7),
+        ("ingest, against the bare embedder", "embedded", "bare", 0.85),
         ("ingest through Kafka, against embedded", "kafka", "embedded", 0.7),
     ):
         if system in rates and baseline in rates:

@@ -64,7 +64,8 @@ def _recover(services: Services, queue: DurableQueue, unclean: bool) -> None:
     progress, settings = services.store.progress, services.settings
     watermark = progress.watermarks(services.log.id).get(0, 0)
     progress.start_at(services.log.id, 0, queue.resume(watermark))
-    if unclean or not (settings.milvus_uri or (settings.data / LITE_FOLDER).exists()):
+    emptied = not settings.milvus_uri and services.take_small_spaces_out_of_lite()
+    if unclean or emptied or not (settings.milvus_uri or (settings.data / LITE_FOLDER).exists()):
         services.check_index()
 
 

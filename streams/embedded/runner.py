@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 5  # an outage longer than this is raised to callers who wait, and still retried
 _RETRY_SECONDS = 2
+_DELETING_SECONDS = 2  # finished records leave the log together. An erasure does not wait for this
 _FETCH_BYTES = 1_000_000
 
 
@@ -103,6 +104,7 @@ class EmbeddedRunner:
         while True:
             while not self._log.finished:
                 await self._loop.changed()
+            await asyncio.sleep(_DELETING_SECONDS)
             await self.persist(self._log.delete_finished)
 
     async def _fetch_wakes(self, wakes: asyncio.Queue[Event]) -> None:

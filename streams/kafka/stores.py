@@ -32,7 +32,8 @@ async def open_services(settings: Settings) -> AsyncIterator[Services]:
         await asyncio.to_thread(services.start)
         await check_offsets(services.store, log)
         await _refuse_a_lost_store(services.store, log, Topics(settings.kafka))
-        if folder and folder.unclean:
+        emptied = await asyncio.to_thread(services.take_small_spaces_out_of_lite) if folder else False
+        if emptied or (folder and folder.unclean):
             await asyncio.to_thread(services.check_index)
         yield services
 

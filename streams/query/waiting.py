@@ -5,7 +5,7 @@ import time
 from memstream.core.errors import InvalidInput, Unavailable, error_for
 from memstream.core.ids import digest, space_key
 from memstream.core.results import FactInfo, Receipt
-from memstream.storage import tombstones
+from memstream.storage import dead_letters, tombstones
 from memstream.storage.progress import ERASURE
 from memstream.streams.query.requests import Completion
 from memstream.streams.services import Services
@@ -26,8 +26,7 @@ def write_completion(
         if not frontier.has_passed(ends, scope):
             return None
     ranges = {p: (receipt.first_offsets.get(p, last), last) for p, last in receipt.offsets.items()}
-    with services.store.dead_letters() as letters:
-        refused = letters.within(log, ranges, space=key, tenant=digest(tenant))
+    refused = dead_letters.within(services.store.database, log, ranges, space=key, tenant=digest(tenant))
     if refused and receipt.turn_ids:  # another sender's records may lie between this one's
         own = {tombstones.selector("turn", turn_id) for turn_id in receipt.turn_ids}
         refused = [one for one in refused if one.turn_id in own]

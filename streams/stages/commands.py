@@ -27,9 +27,7 @@ def command_key(tenant: str, command_id: str) -> str:
 def passed_commands(services: Services, kind: str) -> list[Command]:
     """Those that wait for nothing more: the first stage has finished all earlier records of their space."""
     log = services.log.id
-    with services.store.commands() as commands:
-        waiting = [command for command in commands.in_state("parked") if command.kind == kind]
-    if not waiting:
+    if not (waiting := [command for command in services.store.parked_commands() if command.kind == kind]):
         return []
     frontier = services.store.progress.frontier(log)
     return [c for c in waiting if c.log != log or frontier.has_passed(c.ends, c.space or c.tenant)]
@@ -145,6 +143,4 @@ def _steer(command: Command, key: str, event: Steer, sent_at: float, services: S
                 fact_id = steer(session, fact, event.text, at, vectors, settings)
             session.commands.add(command)
             session.commands.move(command, "parked", outcome={"fact_id": fact_id})
-    services.indexer.sync(space)
-    with services.store.commands(write=True) as commands:
-        commands.move(command, "done")
+        session.commands.move(command, "done")

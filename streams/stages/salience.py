@@ -34,7 +34,7 @@ class _Effects:
     """What one batch has done so far."""
 
     refused: list[Refused]
-    spaces: dict[str, str] = field(default_factory=dict)  # the tenant of each that it touched, by key
+    spaces: dict[str, str] = field(default_factory=dict)  # the tenant of each that is to be woken, by key
     publication_times: list[float] = field(default_factory=list)  # of its new and edited turns
     outcome: Outcome = field(default_factory=Outcome)
 
@@ -44,7 +44,7 @@ class SalienceProcessor:
 
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._intake = Intake(services.store, services.embedder, services.settings.formation)
+        self._intake = Intake(services.store, services.embedder, services.settings)
         self._commands = Commands(services)
 
     async def process(self, records: Sequence[Record]) -> Outcome:
@@ -54,7 +54,7 @@ class SalienceProcessor:
         return await services.in_thread(self._apply, items, ends)
 
     def _apply(self, items: Sequence[SentTurn | SentCommand | Refused], ends: dict[int, int]) -> Outcome:
-        """Writes the record store, then the index, and returns what to publish."""
+        """Writes the record store, and returns what to publish."""
         effects = _Effects(refused=[item for item in items if isinstance(item, Refused)])
         accepted = (item for item in items if not isinstance(item, Refused))
         for _, group in itertools.groupby(accepted, type):  # turns between two commands are stored together
@@ -63,8 +63,6 @@ class SalienceProcessor:
                 self._isolate(self._store_turns, turns, effects)
             for sent in (item for item in run if isinstance(item, SentCommand)):
                 self._isolate(partial(self._run_commands, ends), [sent], effects)
-        for key in effects.spaces:
-            self._index(key)
         for published_at in effects.publication_times:
             metrics.SEARCHABLE.observe(max(0.0, time.time() - published_at))
         wakes = [Wake(key=key, tenant=digest(tenant)) for key, tenant in effects.spaces.items()]
@@ -119,10 +117,11 @@ class SalienceProcessor:
         if not admissions:
             effects.outcome.unfinished = True
             return
-        # A redelivered turn touches its space too: its first attempt may have stopped before the index.
-        effects.spaces |= {space_key(tenant, space): tenant for tenant, space in batch}
         records = {(turn.record.partition, turn.record.offset): turn.record for turn in turns}
-        for admission in admissions.values():
+        for (tenant, space), admission in admissions.items():
+            self._services.unpublished.add(key := space_key(tenant, space))
+            if admission.wakes:
+                effects.spaces[key] = tenant
             effects.publication_times += [turn.published_at for turn in admission.turns.values()]
             for arrival, cause in admission.refused:
                 record = records[arrival.partition, arrival.offset]
@@ -131,19 +130,12 @@ class SalienceProcessor:
     def _run_commands(self, ends: dict[int, int], commands: list[SentCommand], effects: _Effects) -> None:
         for sent in commands:
             keys, effects.outcome.unfinished = self._commands.accept(sent, ends)
+            self._services.commands_accepted += 1
+            self._services.commands_wait = True
             effects.spaces |= dict.fromkeys(keys, sent.event.tenant)
             if isinstance(sent.event, Forget) and sent.event.everything and not effects.outcome.unfinished:
                 gone = Changed(tenant=sent.event.tenant, space=sent.event.space, everything_erased=True)
                 effects.outcome.messages.append(Message(CHANGES, gone.space or gone.tenant, gone))
-
-    def _index(self, key: str) -> None:
-        """Its turns are stored, so a fault here is left to consolidation, which parks the space."""
-        try:
-            self._services.indexer.sync(self._services.store.by_key(key))
-        except OUTAGES:
-            raise
-        except Exception:
-            logger.exception("could not index a space", extra={"space_key": key})
 
     def _dead_letters(self, refused: Sequence[Refused]) -> list[Message]:
         if not refused:

@@ -1,5 +1,6 @@
 """What must hold once a cluster has come to rest. Each check yields its violations."""
 
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -14,7 +15,8 @@ from tests.faults.script import MARK
 
 def the_cluster_comes_to_rest(traffic, store, poisoned):
     def at_rest():
-        if store.progress.spaces_unfinished(store.generation) - {poisoned and poisoned.key}:
+        work = store.progress.work(time.time(), store.generation)
+        if (work.unfinished | work.due) - {poisoned and poisoned.key}:
             raise Unavailable("the workers are still busy")
         return []
 

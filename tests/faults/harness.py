@@ -36,6 +36,7 @@ def run(
     bad_space = max(script.spaces, key=lambda space: len(space.live)) if poisoned else None
     before += poison.injection(bad_space) if bad_space else ""
     settings = {"kafka": {"partitions": 4}, "answering": {"answerer": "evidence", "assistants": assistant}}
+    settings["recall"] = {"milvus_from_passages": 10}  # so that spaces enter Milvus in the middle of the run
     with Rig(broker, postgres, folder, before, sweep_seconds=2, **settings) as rig:
         for role in ("writer", "writer", "master", *["assistant"] * assistant):
             rig.add(role)

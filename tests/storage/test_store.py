@@ -11,9 +11,10 @@ from alembic.migration import MigrationContext
 
 from memstream import ConfigurationError, Settings
 from memstream.core.records import Embedding, Turn
-from memstream.storage import tables
+from memstream.storage import outbox, progress, tables
 from memstream.storage.index import VectorIndex
 from memstream.storage.indexing import IndexWriter
+from memstream.storage.nearest import nearest
 from memstream.storage.store import RecordStore
 from memstream.storage.watermarks import BacklogReport, Mark, Waiting
 
@@ -126,6 +127,7 @@ def test_a_search_stays_within_its_space(store, index):
     ):
         with space.write() as session:
             session.vectors.put(rows)
+            session.vectors.enter_the_index()
         IndexWriter(index).sync(space)
     hits = index.search(one, vector("", 2).vector, ["turn"], 10)
     assert {hit.item_id: hit.score for hit in hits} == {"same": 0, 'x" or space != "': 0}
@@ -136,6 +138,7 @@ def test_a_slow_index_writer_does_not_bring_back_what_was_erased(store, index, m
     space, write = store.space("t", "one"), index.write
     with space.write() as session:
         session.vectors.put([vector("erased", 0), vector("kept", 1)])
+        session.vectors.enter_the_index()
 
     def overtaken(*arguments):
         monkeypatch.undo()
@@ -147,3 +150,46 @@ def test_a_slow_index_writer_does_not_bring_back_what_was_erased(store, index, m
     monkeypatch.setattr(index, "write", overtaken)
     IndexWriter(index).sync(space)
     assert [hit.item_id for hit in index.search(space, vector("", 0).vector, ["turn"], 10)] == ["kept"]
+
+
+def test_the_nearest_vectors_are_the_same_before_and_after_milvus_has_them(store, index):
+    space = store.space("t", "one")
+
+    def found():
+        return {hit.item_id: hit.score for hit in nearest(space, index, vector("", 0).vector, ["turn"], 10)}
+
+    with space.write() as session:
+        session.vectors.put([vector("a", 0), vector("b", 1)])
+    IndexWriter(index).sync(space)
+    assert found() == {"a": 1, "b": 0}
+    assert index._client is None  # a small space never starts Milvus
+    with space.write() as session:
+        session.vectors.enter_the_index()
+    assert (index.count(space), found()) == (0, {"a": 1, "b": 0})
+    IndexWriter(index).sync(space)
+    assert (index.count(space), found()) == (2, {"a": 1, "b": 0})
+    with space.write() as session:
+        session.vectors.put([vector("a", 2), vector("c", 0)])
+    assert found() == {"a": 0, "b": 0, "c": 1}
+
+
+def test_a_sweep_reads_no_table_that_grows_with_the_spaces(tmp_path):
+    store = RecordStore.open(Settings.load(data=tmp_path))
+    plans = []
+
+    @sa.event.listens_for(store.database.engine, "before_cursor_execute")
+    def explain(connection, cursor, statement, parameters, *_):
+        plans.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
+
+    assert store.progress.work(0, 1) == progress.Work(set(), set(), set())
+    assert (
+        store.parked_commands()
+        == store.directory.past_expiry(0)
+        == outbox.OutboxRows(store.database).left_behind(0)
+        == []
+    )
+    store.close()
+    assert {plan for plan in plans if plan.startswith("SCAN") and "parked" not in plan} == {
+        "SCAN spaces USING INDEX spaces_unpurged",
+        "SCAN spaces USING INDEX spaces_unpublished",
+    }

@@ -48,7 +48,7 @@ def poison(patch, owner, name, key, error):
 
 
 def test_whichever_step_fails_for_one_space_the_others_finish(open_memory, monkeypatch):
-    rng, memory = random.Random(1), open_memory(sweep_seconds=0.2)
+    rng, memory = random.Random(1), open_memory(sweep_seconds=0.2, recall={"milvus_from_passages": 0})
     for step in rng.sample(sorted(STEPS), len(STEPS)):
         spaces = [(rng.choice(["acme", "rival"]), f"{step}-{number}") for number in range(3)]
         tenant, name = victim = rng.choice(spaces)

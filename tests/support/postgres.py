@@ -35,6 +35,7 @@ class PostgresServer(Process):
         initdb = [binaries / "initdb", "-D", data, "-U", "memstream", "-A", "trust", "-E", "UTF8"]
         subprocess.run([*initdb, "--no-locale", "--no-sync"], check=True, capture_output=True, **options)
         server = [binaries / "postgres", "-D", data, "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        server += ["-c", "shared_preload_libraries=pg_stat_statements"]
         super().__init__([*server, "-N", 300], self._folder / "postgres.log", **options)
 
     def url(self, database="postgres"):

@@ -13,8 +13,9 @@ from tests.support.turns import files_holding, turn
 
 
 @pytest.fixture
-def folder(memory):
-    """The settings of a closed data folder that holds two turns and one dead letter."""
+def folder(open_memory):
+    """The settings of a closed data folder that holds two turns, in Milvus too, and one dead letter."""
+    memory = open_memory(recall={"milvus_from_passages": 0})
     memory.add("ana", [turn("I live in Porto.", id="m1", conversation="a"), turn("I keep bees.", id="m2")])
     with pytest.raises(TurnRefused):
         memory.wait(memory.add("ana", [turn("I play the zither.", id="m1", conversation="b")]))

@@ -28,6 +28,7 @@ def test_spliced_turns_are_repeatable_and_seldom_repeat():
 @pytest.mark.kafka
 def test_a_tiny_run_reports_every_measure_that_needs_no_peer(kafka_broker, tmp_path):
     options = ["--turns", "2", "--questions", "2", "--spaces", "2", "--plot", tmp_path / "plot.png", "--json"]
+    options += ["--users", "21"]
     result = subprocess.run(
         [sys.executable, "-P", "-m", "memstream", "bench", *options],
         env=os.environ | {"MEMSTREAM_KAFKA__BOOTSTRAP_SERVERS": kafka_broker.bootstrap_servers},
@@ -36,6 +37,6 @@ def test_a_tiny_run_reports_every_measure_that_needs_no_peer(kafka_broker, tmp_p
     )
     assert result.returncode == 0, result.stderr
     figures = json.loads(result.stdout)
-    assert len({figure["measure"] for figure in figures}) == 14
+    assert len({figure["measure"] for figure in figures}) == 25
     assert all(figure["ratio"] > 0 for figure in figures)
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

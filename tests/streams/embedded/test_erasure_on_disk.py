@@ -13,7 +13,8 @@ def chatter(count, word):
     return [turn(text, id=f"{word}-{n}") for n, text in enumerate(texts)]
 
 
-def test_a_large_space_leaves_nothing_and_its_neighbour_is_untouched(memory):
+def test_a_large_space_leaves_nothing_and_its_neighbour_is_untouched(open_memory):
+    memory = open_memory(recall={"milvus_from_passages": 1000})
     memory.add("u1", chatter(1500, "zephyrine"))
     memory.add("u2", [turn("My neighbour Odo restores clocks.")])
     for space in ("u1", "u2"):

@@ -9,15 +9,17 @@ import pytest
 from memstream import ConfigurationError, FolderInUse, Memory, Settings, Unavailable
 from memstream.storage.index import LITE_FOLDER, VectorIndex
 from memstream.storage.store import RecordStore
+from memstream.storage.vectors import VectorRows
 from memstream.streams.embedded import runner
 from memstream.streams.embedded.queue import LOG_FILE
 from tests.support.process import eventually
 from tests.support.turns import turn
 
+IN_MILVUS = {"recall": {"milvus_from_passages": 0}}
 WRITER = """
 import itertools, sys
 from memstream import Memory
-memory = Memory.open(sys.argv[1], answering={"assistants": False})
+memory = Memory.open(sys.argv[1], answering={"assistants": False}, recall={"milvus_from_passages": 0})
 for batch in itertools.count(int(sys.argv[2])):
     turns = [{"id": f"{batch}-{n}", "text": f"I planted {n} trees in row {batch}."} for n in range(10)]
     receipt = memory.add("ana", turns)
@@ -48,7 +50,7 @@ def test_every_acknowledged_turn_is_there_once_after_kill_9(tmp_path, open_memor
         acknowledged += " ".join(lines).split()
     assert len(acknowledged) == 180
 
-    memory = open_memory()
+    memory = open_memory(**IN_MILVUS)
     memory.flush("ana")
     export = memory.export("ana")
     stored = [one.turn_id for one in export.turns]
@@ -68,12 +70,12 @@ def test_a_script_that_never_closes_still_stops_cleanly(tmp_path, open_memory):
 
 
 def test_a_deleted_index_and_log_are_rebuilt_from_the_record_store(tmp_path, open_memory):
-    with open_memory() as memory:
+    with open_memory(**IN_MILVUS) as memory:
         memory.add("ana", [turn("I keep bees.")])
         memory.flush("ana")
     shutil.rmtree(tmp_path / "data" / LITE_FOLDER)
     (tmp_path / "data" / LOG_FILE).unlink()
-    with open_memory() as memory:
+    with open_memory(**IN_MILVUS) as memory:
         assert len(memory.recall("ana", "bees", after=memory.add("ana", ["Bees sting."])).evidence) == 2
         memory.flush("ana")
     in_milvus, in_store = rows_in_milvus_and_store(tmp_path / "data")
@@ -113,12 +115,12 @@ def test_a_file_is_refused_as_a_data_folder(tmp_path):
 
 def test_an_outage_reaches_the_caller_and_status_and_loses_nothing(memory, monkeypatch):
     def down(*_):
-        raise Unavailable("Milvus is unavailable: injected")
+        raise Unavailable("the record store is unavailable: injected")
 
     monkeypatch.setattr(runner, "_PATIENCE_SECONDS", 0.2)
     monkeypatch.setattr(runner, "_RETRY_SECONDS", 0.1)
     with monkeypatch.context() as outage:
-        outage.setattr(VectorIndex, "write", down)
+        outage.setattr(VectorRows, "put", down)
         receipt = memory.add("ana", [turn("I keep bees.")])
         with pytest.raises(Unavailable, match="injected"):
             memory.wait(receipt)
@@ -128,10 +130,26 @@ def test_an_outage_reaches_the_caller_and_status_and_loses_nothing(memory, monke
     assert (memory.status("ana").turns, memory.status("ana").facts) == (1, 1)
 
 
+def test_while_milvus_is_down_a_turn_is_searchable_and_a_flush_says_why_it_waits(open_memory, monkeypatch):
+    def down(*_):
+        raise Unavailable("Milvus is unavailable: injected")
+
+    memory = open_memory(**IN_MILVUS)
+    monkeypatch.setattr(runner, "_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(runner, "_RETRY_SECONDS", 0.1)
+    with monkeypatch.context() as outage:
+        outage.setattr(VectorIndex, "write", down)
+        assert memory.recall("ana", "bees", after=memory.add("ana", [turn("I keep bees.")])).evidence
+        with pytest.raises(Unavailable, match="injected"):
+            memory.flush("ana")
+    eventually(lambda: not memory.status().outages)
+    memory.flush("ana")
+
+
 def test_an_idle_conversation_is_consolidated_without_a_flush_even_after_a_restart(open_memory):
     with open_memory(formation={"idle_seconds": 1}, sweep_seconds=600) as memory:
         memory.wait(memory.add("ana", [turn("I live in Turku.")]))
         assert memory.status("ana").facts == 0
-    memory = open_memory(sweep_seconds=0.1)
+    memory = open_memory(formation={"idle_seconds": 1}, sweep_seconds=0.1)
     eventually(lambda: memory.status("ana").facts)
     assert memory.memories("ana", "episode").items[0].cut_reason == "idle"
