@@ -2,7 +2,7 @@
 
 import typer
 
-from memstream.evaluation.speed import clients, formation, generative, http, kv, suite
+from memstream.evaluation.speed import clients, formation, generative, http, kv, messages, suite
 
 bench = typer.Typer()
 bench.callback(invoke_without_command=True)(suite.command)
@@ -11,3 +11,4 @@ bench.command("http")(http.command)
 bench.command("clients")(clients.command)
 bench.command("formation")(formation.command)
 bench.command("generative")(generative.command)
+bench.command("peers")(messages.command)
