@@ -136,7 +136,7 @@ def _unpacked(source: SourceFile, depth: int = 0) -> Iterator[SourceFile | Probl
                 if any(infos[needed].flag_bits & 1 for needed in (path, members or path)):
                     yield Problem(packed(path).name, "is encrypted: unpack it first")
                     continue
-                yield from _unpacked(replace(packed(path), members=members and packed(members)), depth + 1)
+                yield from _unpacked(replace(packed(path), members=packed(members) if members else None), depth + 1)
     except zipfile.BadZipFile as error:
         yield Problem(source.name, f"is not a whole zip file: {error}")
 

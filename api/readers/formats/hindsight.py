@@ -18,10 +18,10 @@ _USER_TAG = "user:"  # how Hindsight tells users apart in one bank
 def recognises(value: Mapping[str, Any]) -> bool:
     if "text" not in value or "role" in value:
         return False
+    if "mentioned_at" in value and value.keys() & {"fact_type", "occurred_start"}:
+        return True
     is_recalled = value.get("type") in _TYPES and bool(value.keys() & {"mentioned_at", "entities", "context"})
-    return (
-        is_recalled or value.get("fact_type") in _TYPES or {"mentioned_at", "occurred_start"} <= value.keys()
-    )
+    return is_recalled or value.get("fact_type") in _TYPES
 
 
 def read(item: JsonItem, scope: Scope) -> Iterator[Found]:

@@ -22,7 +22,7 @@ from memstream.readers.sources import SourceFile
 _SPOKEN_SUBTYPES = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message", "bot_message")
 _MAX_MEMBERS_BYTES = 200_000_000  # about 100,000 members
 _TIMESTAMP = re.compile(r"\d{9,10}\.\d+")
-_REFERENCE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_REFERENCE = re.compile(r"<((?:[@#!]|\w{1,20}:)[^<>|]+)(?:\|([^<>]*))?>")
 _ESCAPE = re.compile("&(?:amp|lt|gt);")  # the only three that Slack writes
 
 
@@ -33,7 +33,8 @@ class _Person(NamedTuple):
 
 
 def recognises(value: Mapping[str, Any]) -> bool:
-    return value.get("type") == "message" and bool(_TIMESTAMP.fullmatch(str(value.get("ts"))))
+    is_message = value.get("type") == "message" or "user_profile" in value
+    return is_message and bool(_TIMESTAMP.fullmatch(str(value.get("ts"))))
 
 
 def read(item: JsonItem, scope: Scope) -> Iterator[Found]:

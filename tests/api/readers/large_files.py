@@ -49,8 +49,9 @@ def chatgpt(number):
 def chatgpt_with_tools(number):
     """Most of its bytes are tools' results, so that the whole file can be embedded in minutes."""
     chat = chatgpt(number)
-    for node in list(chat["mapping"].values())[2:]:
-        node["message"] = exports.node(None, "tool", text(number, 300))["message"]
+    for place, node in enumerate(chat["mapping"].values()):
+        role, sentences = (exports.ROLES[place], 1) if place < 2 else ("tool", 600)
+        node["message"] = exports.node(None, role, text(number, sentences))["message"]
     return chat
 
 
@@ -66,9 +67,9 @@ def telegram(number):
 
 
 def telegram_with_photos(number):
-    """Likewise: one message in 300 has text."""
+    """Likewise: one message in 1,000 has text."""
     photo = {"photo": f"photos/photo_{number}.jpg", "width": 1280, "height": 960, "text_entities": []}
-    return exports.telegram_message(number, "", **photo) if number % 300 else telegram(number)
+    return exports.telegram_message(number, "", **photo) if number % 1000 else telegram(number)
 
 
 def mem0(number):
