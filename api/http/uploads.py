@@ -20,7 +20,7 @@ from memstream.readers.entries import Notice, Problem
 from memstream.readers.files import FileReader
 from memstream.readers.loading import Loader, Summary
 from memstream.readers.names import FIELDS
-from memstream.readers.sources import Format, SourceFile, _unpacked
+from memstream.readers.sources import Format, SourceFile, unpacked
 from memstream.readers.times import DateOrder
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def ingest(body: Upload, request: Request) -> Ingested:
 
     blocking = cast("Memory", _FromThread(memory))
     loader = Loader(blocking, body.space, tenant, on_problem=report, on_batch=lambda: None)
-    for source in _unpacked(file):
+    for source in unpacked(file):
         if isinstance(source, Problem):
             loader.report(source)
         else:
@@ -132,7 +132,7 @@ def _reader(source: SourceFile, upload: Upload) -> FileReader:
 
 def _check_unpacked_size(file: SourceFile, limit: int) -> None:
     total = 0
-    for source in _unpacked(file):
+    for source in unpacked(file):
         total += source.size if isinstance(source, SourceFile) else 0
         if total > limit:
             raise LimitExceeded(

@@ -85,7 +85,7 @@ def _files(paths: Iterable[Path]) -> Iterator[SourceFile | Problem]:
             if path.is_file():
                 lists = map(Path, layouts.slack_members(path.resolve()))
                 members = next((on_disk(found) for found in lists if found.is_file()), None)
-                yield from _unpacked(replace(_on_disk(path), members=members))
+                yield from unpacked(replace(_on_disk(path), members=members))
             else:
                 with path.open("rb") as pipe:
                     yield from _piped(str(path), pipe)
@@ -105,14 +105,14 @@ def _piped(name: str, pipe: IO[bytes]) -> Iterator[SourceFile | Problem]:
             shutil.copyfileobj(pipe, file)
             file.seek(0)
             identity = hashlib.file_digest(file, "sha256").hexdigest()
-        yield from _unpacked(SourceFile(name, identity, copy.stat().st_size, _opener(copy)))
+        yield from unpacked(SourceFile(name, identity, copy.stat().st_size, _opener(copy)))
 
 
 def _opener(path: Path) -> Callable[[], IO[bytes]]:
     return lambda: path.open("rb")
 
 
-def _unpacked(source: SourceFile, depth: int = 0) -> Iterator[SourceFile | Problem]:
+def unpacked(source: SourceFile, depth: int = 0) -> Iterator[SourceFile | Problem]:
     if PurePath(source.name).suffix.lower() != ".zip":
         yield source
         return
@@ -136,7 +136,9 @@ def _unpacked(source: SourceFile, depth: int = 0) -> Iterator[SourceFile | Probl
                 if any(infos[needed].flag_bits & 1 for needed in (path, members or path)):
                     yield Problem(packed(path).name, "is encrypted: unpack it first")
                     continue
-                yield from _unpacked(replace(packed(path), members=packed(members) if members else None), depth + 1)
+                yield from unpacked(
+                    replace(packed(path), members=packed(members) if members else None), depth + 1
+                )
     except zipfile.BadZipFile as error:
         yield Problem(source.name, f"is not a whole zip file: {error}")
 
