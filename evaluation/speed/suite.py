@@ -45,10 +45,13 @@ def command(
     locomo: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Take turns from a LoCoMo file. Unset, made-up ones.")
     ] = None,
+    longmemeval: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also time the ingest of this file's long turns.")
+    ] = None,
     only: Annotated[list[Part] | None, typer.Option(help="Only this part. Repeatable.")] = None,
     mem0_python: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A Python with mem0ai and sentence-transformers."),
+        typer.Option(exists=True, dir_okay=False, help="A Python with mem0ai, fastembed and faiss-cpu."),
     ] = None,
     release_python: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A Python with an earlier memstream.")
@@ -81,6 +84,7 @@ def command(
     if Part.thorough in parts:
         require_extra("local", "The baseline of thorough recall")
     conversations = workload.conversations(locomo, turns, questions)
+    long_chats = workload.long_chats(longmemeval) if longmemeval else []
     if Part.ingest in parts:
         show_notes([] if mem0_python else ["pass --mem0-python to compare with mem0"])
         show_notes([] if settings.kafka.bootstrap_servers else ["no broker is set, so Kafka is left out"])
@@ -92,6 +96,9 @@ def command(
             yield _start_up()
         if parts & {Part.ingest, Part.backfill}:
             yield from _beside_peers(conversations, parts, settings, folder, mem0_python)
+        if Part.ingest in parts and long_chats:
+            with Memory.open(folder / "long") as memory:
+                yield writing.long_turns(long_chats, load_embedder(settings), memory)
         if Part.thorough in parts:
             with Memory.open(folder / "thorough") as memory:
                 yield thorough.against_torch(conversations, memory)

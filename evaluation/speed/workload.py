@@ -16,6 +16,7 @@ from memstream.readers.benchmarks import read_benchmark
 _SESSION_TURNS = 20
 _START = datetime(2015, 1, 1, tzinfo=UTC)
 _MADE_UP = 5
+_LONG_TURNS, _LONG_ROUNDS = 600, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,14 @@ def conversations(locomo: Path | None, turns: int, questions: int) -> list[Conve
     if not samples:
         raise InvalidInput(f"{locomo}: no conversation has a question")
     return [Conversation(s.turns, [q.text for q in s.questions][:questions]) for s in samples]
+
+
+def long_chats(longmemeval: Path) -> list[list[NewTurn]]:
+    """The start of a LongMemEval file's turns, most of which are an assistant's long replies, in rounds."""
+    turns = (turn for sample in read_benchmark(longmemeval, "longmemeval") for turn in sample.turns)
+    first = [turn.model_copy(update={"id": None}) for turn in itertools.islice(turns, _LONG_TURNS)]
+    size = -(-len(first) // _LONG_ROUNDS)
+    return [first[start : start + size] for start in range(0, len(first), size)]
 
 
 def spliced(sources: Sequence[Conversation], count: int, seed: int = 0) -> Iterator[NewTurn]:

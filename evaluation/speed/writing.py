@@ -60,6 +60,23 @@ def ingest(
             yield Figure.of(measure, "turns/s", rates[system], rates[baseline], "at least", target)
 
 
+def long_turns(chats: Sequence[Sequence[NewTurn]], embedder: Embedder, memory: Memory) -> Figure:
+    """The bare embedder is given every passage of a long turn, as the first stage gives it."""
+
+    def embed(turns: Sequence[NewTurn]) -> None:
+        spans = ((turn, span) for turn in turns for span in embedder.passages(turn.text))
+        embedder.embed([f"{turn.speaker or turn.role}: {turn.text[slice(*span)]}" for turn, span in spans])
+
+    ours, bare = [], []
+    for number, turns in enumerate([chats[0][:_WARM_UP_TURNS], *chats]):
+        bare.append(len(turns) / milliseconds(embed, turns) * 1000)
+        ours.append(len(turns) / milliseconds(searchable, memory, f"long-{number}", turns) * 1000)
+        memory.flush(f"long-{number}")
+    return Figure.of(
+        "ingest of long turns, against the bare embedder", "turns/s", ours[1:], bare[1:], "at least", 0.85
+    )
+
+
 def single_turns(conversations: Sequence[Conversation], embedder: Embedder, cluster: Memory) -> Figure:
     """As the client sees it, so it includes asking the master whether the turn is searchable."""
     from memstream.evaluation.speed.cluster import round_trips

@@ -25,36 +25,43 @@ def statements(rig):
 
 
 def chat(memory, turns, questions, first_user):
-    """Each message is sent alone and read back. At the end, every user's last episode is consolidated."""
+    """Each message is sent alone, and with `questions` read back. At the end all are consolidated."""
     started, each = time.monotonic(), len(turns) // USERS
     for number in range(USERS * each):
         time.sleep(max(0, started + number / TURNS_A_SECOND - time.monotonic()))
         step, user = divmod(number, USERS)
         turn = {"text": turns[user * each + step].text, "role": ("user", "assistant")[step % 2]}
         space = crowd.user(first_user + user)
-        memory.recall(space, questions[number % len(questions)], after=memory.add(space, [turn]))
+        receipt = memory.add(space, [turn])
+        if questions:
+            memory.recall(space, questions[number % len(questions)], after=receipt)
     for user in range(USERS):
         memory.flush(crowd.user(first_user + user))
 
 
 def measure(rig, sources, count):
-    """Returns each process's CPU ms a turn, and the statements a turn."""
+    """Gives each process's CPU ms a turn and the statements a turn, without a read-back and with one."""
     turns, questions = [turn for one in sources for turn in one.turns], sources[0].questions
     processes = {role: rig.add(role) for role in ROLES}
     processes |= {"Kafka": rig.broker, "PostgreSQL": rig.postgres, "Milvus Lite": rig.milvus}
     rig.wait_until_ready()
     with Memory.connect(**rig.settings) as memory:
         chat(memory, turns[: 3 * USERS], questions, 0)
-        before, ran = usage(processes), statements(rig)
-        chat(memory, turns[-count:], questions, USERS)
-        after, ran = usage(processes), statements(rig) - ran
-    return {name: 1000 * (after[name][1] - before[name][1]) / count for name in processes}, ran / count
+        for number, (way, asked) in enumerate({"writing": [], "with read-back": questions}.items(), 1):
+            before, ran = usage(processes), statements(rig)
+            chat(memory, turns[-count:], asked, number * USERS)
+            after, ran = usage(processes), statements(rig) - ran
+            yield (
+                way,
+                {name: 1000 * (after[name][1] - before[name][1]) / count for name in processes},
+                ran / count,
+            )
 
 
 def idle(rig, spaces):
     """Statements a second, and the CPU ms a second that PostgreSQL spends on them."""
     with rig.store() as store:
-        crowd.multiply(store, 2 * USERS, spaces)
+        crowd.multiply(store, 3 * USERS, spaces)
     with psycopg.connect(rig.settings["database_url"], autocommit=True) as connection:
         connection.execute("VACUUM ANALYZE")
     before, ran = usage({"": rig.postgres})[""][1], statements(rig)
@@ -76,11 +83,12 @@ def main(options):
             )
             settings = {"sweep_seconds": 5, "kafka": {"session_timeout": 30}}
             with Rig(broker, postgres, folder, before, **settings) as rig:
-                sides[side] = measure(rig, sources, options.turns)
+                for way, *figures in measure(rig, sources, options.turns):
+                    sides[f"{side}, {way}"] = figures
                 if not path:
                     a_second, cpu = idle(rig, options.spaces)
     print(f"| CPU ms a turn | {' | '.join(sides)} |\n|{'---|' * (len(sides) + 1)}")
-    for name in sides["this code"][0]:
+    for name in sides["this code, writing"][0]:
         print(f"| {name} | {' | '.join(f'{costs[name]:.1f}' for costs, _ in sides.values())} |")
     print(f"| all | {' | '.join(f'{sum(costs.values()):.1f}' for costs, _ in sides.values())} |")
     print(f"| statements a turn | {' | '.join(f'{ran:.1f}' for _, ran in sides.values())} |")
