@@ -40,7 +40,7 @@ Choice = Sequence[tuple[Mapping[str, float], bool]]
 _LOCOMO_TUNING = ("conv-26", "conv-30")
 _HOTPOTQA_STREAM = 800
 _RIGHT_F1 = 0.5
-_PENALTY = 1.0  # on the square of each weight
+_PENALTY, _PENALTY_FOR_VALUES = 1.0, 3.0  # on the square of each weight. A value has many signals.
 _STEPS = 30
 
 
@@ -103,7 +103,9 @@ class Examples:
     def fitted(self) -> dict[str, object]:
         labelled = [(one, asked.once_held(one, found)) for asked, found in self.values for one in found]
         answers = fit(
-            [[(one.signals, held)] for one, held in labelled if held is not None], confidence.ANSWERS
+            [[(one.signals, held)] for one, held in labelled if held is not None],
+            confidence.ANSWERS,
+            _PENALTY_FOR_VALUES,
         )
         choices = [
             [
@@ -115,13 +117,13 @@ class Examples:
         unsure: list[Choice] = [[({}, True)], [({}, False)]]  # keeps a rule with few examples from certainty
         return {
             "answers": answers,
-            "choice": fit(choices, confidence.CHOICE),
+            "choice": fit(choices, confidence.CHOICE, _PENALTY_FOR_VALUES),
             "instance": fit(self.instances, confidence.INSTANCE),
             "rules": {rule: fit([*self.rules[rule], *unsure], old) for rule, old in confidence.RULES.items()},
         }
 
 
-def fit(choices: Sequence[Choice], old: confidence.Weights) -> dict[str, float]:
+def fit(choices: Sequence[Choice], old: confidence.Weights, strength: float = _PENALTY) -> dict[str, float]:
     """New weights for the signals in `old`, by Newton's method on a softmax that has "none" as an option."""
     names = list(old)
     options = [option for choice in choices for option in choice]
@@ -131,7 +133,7 @@ def fit(choices: Sequence[Choice], old: confidence.Weights) -> dict[str, float]:
     right = np.array([is_it for _, is_it in options], float)
     rows = np.repeat(np.arange(len(choices)), [len(choice) for choice in choices])
     penalty, weights = (
-        np.array([_PENALTY * (0.01 if n == "bias" else 1) for n in names]),
+        np.array([strength * (0.01 if n == "bias" else 1) for n in names]),
         np.zeros(len(names)),
     )
     for _ in range(_STEPS):

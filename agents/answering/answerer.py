@@ -1,11 +1,12 @@
 """The master's own work: choose the blocks to wake, then merge what was found into a cited answer."""
 
 import functools
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from memstream.agents.answering import small_reader
+from memstream.agents.answering import model_check, small_reader
 from memstream.agents.answering.assistants import router
 from memstream.agents.answering.assistants.base import Reading
 from memstream.agents.answering.evidence import (
@@ -25,7 +26,7 @@ from memstream.agents.answering.standing import as_they_stand
 from memstream.agents.models.language import Models
 from memstream.agents.recall.question import Question, SpaceSummary, parse, shortened
 from memstream.agents.recall.recaller import Recaller
-from memstream.core.errors import ModelError, Unavailable, has_extra
+from memstream.core.errors import ConfigurationError, ModelError, Unavailable, has_extra
 from memstream.core.inputs import Inquiry
 from memstream.core.results import Answer, Evidence, Recollection
 from memstream.core.settings import Settings
@@ -38,11 +39,13 @@ from memstream.storage.space import Space
 UNKNOWN = "I don't know."
 
 _READING_SHARE = 0.6  # of the time that is left after recall. The rest is for writing the answer.
+_CHECK_SHARE = 0.4  # of the time for writing, which the small reader may take before a model writes
 _NO_LOCAL = "no assistant reread the blocks: they need the 'local' extra (pip install '.[local]' in a clone)"
 _UNSUPPORTED = "nothing that is remembered answers the question"
 _UNSURE = "the likeliest answer is too unsure to give: see answering.min_confidence"
 _ERASED = "the evidence changed while the answer was being written: ask again"
-_INSTEAD = "so this is the best evidence itself"
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +61,11 @@ class Answerer:
     def __init__(self, settings: Settings, models: Models, recaller: Recaller) -> None:
         self._settings = settings
         self._recaller = recaller
-        self._model: SmallReader | ModelWriter | None = None
-        if settings.answering.answerer == "model":
-            general = models.get("answerer")
-            self._model = (
-                ModelWriter(general, models.get("aggregator"))
-                if general
-                else SmallReader(settings.answering.reader, settings.threads)
-            )
+        chosen = settings.answering
+        general = models.get("answerer") if chosen.answerer == "model" else None
+        self._writer = ModelWriter(general, models.get("aggregator")) if general else None
+        reads = chosen.answerer == "model" and (chosen.check_model or not general)
+        self._reader = SmallReader(chosen.reader, settings.threads) if reads else None
 
     def plan(self, space: Space, inquiry: Inquiry, trace: Trace, wake: bool) -> Plan:
         """`wake` says whether there are assistants to wake."""
@@ -102,7 +102,7 @@ class Answerer:
                     space, plan, sources, _hints(plan.inquiry, readings, sources), trace
                 )
         if failure:
-            notes.append(f"{failure}, {_INSTEAD}")
+            notes.append(failure)
         confidence = draft.confidence if draft else None
         if draft and not _still_said(space, draft):
             draft, confidence, partial = None, None, True
@@ -149,14 +149,14 @@ class Answerer:
             if not plan.question.terms.isdisjoint(terms(fact.text))
         ]
         # Where the small reader takes several turns at once, a new order only unsettles it.
-        in_recalls_order = isinstance(self._model, SmallReader) and plan.question.kind != "list"
+        in_recalls_order = self._reader and plan.question.kind != "list"
         return sources if in_recalls_order else best_first(sources), invented, expired
 
     def task(self, space: Space, plan: Plan, sources: Sequence[SourceTurn], trace: Trace) -> Task:
         """What the small reader works on."""
-        assert isinstance(self._model, SmallReader)
+        assert self._reader
         search, (_, now) = functools.partial(self._search, space, plan, trace), self._times(plan.inquiry)
-        return self._model.task(plan.question, sources, now, search, trace)
+        return self._reader.task(plan.question, sources, now, search, trace)
 
     def _times(self, inquiry: Inquiry) -> tuple[datetime | None, datetime]:
         """Up to when turns count, and when the question is asked."""
@@ -182,21 +182,39 @@ class Answerer:
     def _draft(
         self, space: Space, plan: Plan, sources: Sequence[SourceTurn], hints: Sequence[str], trace: Trace
     ) -> tuple[DraftAnswer | None, str | None]:
-        """The answer, or None to abstain. Also why no model wrote it, if one should have."""
-        best = DraftAnswer(sources[0].told, sources[:1])
+        """The answer, or None to abstain. Also a note, if a model that should have written it did not."""
+        best, read = DraftAnswer(sources[0].told, sources[:1]), None
         try:
-            if not self._model:
-                return best, None
-            if not trace.remaining:
+            if (self._reader or self._writer) and not trace.remaining:
                 raise TimeoutError
-            if isinstance(self._model, SmallReader):
-                return small_reader.read(self.task(space, plan, sources, trace)), None
+            if not self._writer:
+                return small_reader.read(
+                    self.task(space, plan, sources, trace)
+                ) if self._reader else best, None
+            read = self._read_for_a_check(space, plan, sources, trace)
             now = plan.inquiry.now or utc_now().astimezone(self._settings.timezone)
-            return self._model.write(plan.question.text, sources, hints, now, trace), None
+            written = self._writer.write(plan.question.text, sources, hints, now, trace)
+            return model_check.checked(plan.question, written, read) if self._reader else written, None
         except TimeoutError:
-            return best, "the deadline came before the answer was written"
+            failure = "the deadline came before the answer was written"
         except (ModelError, Unavailable) as error:
-            return best, f"the model gave no answer ({error})"
+            failure = f"the model gave no answer ({error})"
+        if read:
+            return read, f"{failure}, so this is the small reader's"
+        return best, f"{failure}, so this is the best evidence itself"
+
+    def _read_for_a_check(
+        self, space: Space, plan: Plan, sources: Sequence[SourceTurn], trace: Trace
+    ) -> DraftAnswer | None:
+        """What the small reader would answer alone. The model still answers if the reader cannot be had."""
+        if not self._reader:
+            return None
+        try:
+            read = small_reader.read(self.task(space, plan, sources, Trace(trace.remaining * _CHECK_SHARE)))
+        except (TimeoutError, Unavailable, ConfigurationError) as error:
+            _log.warning("the small reader did not check an answer: %s", str(error) or "it ran out of time")
+            return None
+        return None if read and self._is_too_unsure(read) else read
 
 
 def _question(inquiry: Inquiry, evidence: Sequence[Evidence]) -> Question:

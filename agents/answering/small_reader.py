@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn, best_sentence
@@ -20,17 +20,19 @@ from memstream.agents.answering.reader import (
     when,
     yes_or_no,
 )
-from memstream.agents.answering.reader.candidates import Candidate
+from memstream.agents.answering.reader.candidates import SEARCHED, Candidate
 from memstream.agents.answering.reader.quantities import TIME_UNIT, quantities_in
 from memstream.agents.answering.reader.support import coverage, words_in
 from memstream.agents.answering.reader.task import Search, Task, words_of
 from memstream.agents.recall.question import Question
+from memstream.agents.text.english.verbs import is_past
 from memstream.agents.text.english.words import word_set
 from memstream.monitoring.trace import Trace
-from memstream.storage.lexical_terms import terms
+from memstream.storage.lexical_terms import terms, words
 
 if TYPE_CHECKING:
     from memstream.agents.models.t5.model import T5
+    from memstream.agents.models.t5.spotter import Spotter
 
 _STATED = 0.4  # the confidence at which a number that a turn states is taken, and none is worked out
 _OF_A_LENGTH = re.compile(rf"\b(?:many|long|much|time|take|(?:{TIME_UNIT})s)\b", re.IGNORECASE)
@@ -50,17 +52,25 @@ _OWNED = re.compile(r"(?:['’]s|\bmy|\bour) (\w+)", re.IGNORECASE)
 class SmallReader:
     def __init__(self, name: str, threads: int | None) -> None:
         self._name, self._threads = name, threads
-        self._loading: Future[T5] | None = None
+        self._loading: Future[tuple[T5, Spotter]] | None = None
         self._lock = threading.Lock()
 
     def task(
         self, question: Question, sources: Sequence[SourceTurn], now: datetime, search: Search, trace: Trace
     ) -> Task:
         """Waits for the model. `sources` are best first."""
-        model = self._model(trace)
-        return Task(question=question, sources=sources, now=now, search=search, model=model, trace=trace)
+        model, spotter = self._models(trace)
+        return Task(
+            question=question,
+            sources=sources,
+            now=now,
+            search=cache(search),
+            model=model,
+            spotter=spotter,
+            trace=trace,
+        )
 
-    def _model(self, trace: Trace) -> "T5":
+    def _models(self, trace: Trace) -> "tuple[T5, Spotter]":
         """Loads in a thread of its own, so that a first download outlasts no deadline."""
         with self._lock:
             if not self._loading or (self._loading.done() and self._loading.exception()):
@@ -69,11 +79,14 @@ class SmallReader:
             loading = self._loading
         return loading.result(min(trace.remaining, threading.TIMEOUT_MAX))
 
-    def _load(self, loading: "Future[T5]") -> None:
+    def _load(self, loading: "Future[tuple[T5, Spotter]]") -> None:
         from memstream.agents.models.t5.model import T5
+        from memstream.agents.models.t5.spotter import BASE_MODEL, Spotter
 
         try:
-            loading.set_result(T5(self._name, self._threads))
+            model = T5(self._name, self._threads)
+            base = model if Spotter.can_read(model) else T5(BASE_MODEL, self._threads)
+            loading.set_result((model, Spotter(base)))
         except Exception as error:
             loading.set_exception(error)
 
@@ -144,7 +157,7 @@ def _may_state_it(task: Task, source: SourceTurn) -> bool:
         topic = words_in(_OF_A_LENGTH.sub("", text))
         if topic and not coverage(topic, f"{source.lead_in} {source.told}"):
             return False
-    elif instances.things_counted(task) and _HAPPENED.search(text):
+    elif instances.things_counted(task) and (_HAPPENED.search(text) or any(map(is_past, words(text)))):
         return instances.states_their_number(task, source)
     return bool(amounts.fitting(text, source))
 
@@ -180,7 +193,7 @@ def _asks_after_a_stranger(task: Task) -> bool:
     """The only turn to name it may have been struck out, because a later one replaced its value."""
     question = task.question
     return presumes_too_much(question, task.sources) and presumes_too_much(
-        question, task.find(question.text, _MENTIONS_READ)
+        question, task.find(question.text, SEARCHED)[:_MENTIONS_READ]
     )
 
 

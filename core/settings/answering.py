@@ -11,8 +11,11 @@ class AnsweringSettings(Section):
     answerer: Literal["model", "evidence"] = Field(
         "model", description="What writes an answer. With `evidence` it is the best turn itself."
     )
-    reader: str = Field(
-        "google/flan-t5-base", description="The Flan-T5 model that answers where no models.answerer is set."
+    reader: str = Field("google/flan-t5-base", description="The Flan-T5 model of the small reader.")
+    check_model: bool = Field(
+        True,
+        description="Where a generative model writes answers, the small reader answers too, and its answer "
+        "stands if it is sure or the model's is not borne out. Turn it off to trust a strong model.",
     )
     min_confidence: float | None = Field(
         None,

@@ -4,18 +4,27 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from memstream.agents.answering.evidence import SourceTurn
 from memstream.agents.answering.reader import confidence, signals
 from memstream.agents.answering.reader.quantities import quantities_in
+from memstream.agents.answering.reader.signals import LEAST_LOGPROB
 from memstream.agents.answering.reader.support import coverage, supported, words_in
 from memstream.agents.answering.reader.task import Task
-from memstream.storage.lexical_terms import terms
 
-_MOST_TURNS, _MOST_CHARS, _MOST_LATER, _SEARCHED = 7, 2400, 3, 12
+if TYPE_CHECKING:
+    from memstream.agents.models.t5.model import Decoded
+    from memstream.agents.models.t5.spotter import Spot
+
+SEARCHED = 12
+
+_MOST_SPOTTED, _MOST_FOLLOWING, _SPOTTED_CHARS = 12, 8, 1800
+_READ_BY_RANK, _READ_BY_SPOT, _READ_FOLLOWING, _READ_CHARS = 3, 2, 2, 1800
+_MOST_CANDIDATES = 9
 _ASSISTANTS_AMONG = 3
 _WORTH_REREADING = -3.5  # the log-odds that the model would answer
-_LEAST_LOGPROB = -6.0  # a reply this unlikely is a guess, and is not worth finishing
+_WORTH_WEIGHING = -6.0  # the spotter's log-odds
 _HIDDEN = "something"
 _INSTEAD = "{} It is no longer {}. Guess what it is now."
 _ANY_QUESTION = "What is it?"
@@ -42,29 +51,52 @@ def read(
     in none of the question's words.
     """
     of_the_assistant = any(role == "assistant" for _, role in task.question.people)
-    searched = [] if of_the_assistant else task.find(question, _SEARCHED)
-    pool = _pool(
-        task, [*filter(may_answer, _recalled(task, of_the_assistant)), *filter(may_answer, searched)]
+    searched = [] if of_the_assistant else task.find(question, SEARCHED)
+    recalled = _recalled(task, of_the_assistant)
+    pool = _within(
+        list(filter(may_answer, [*recalled, *searched])), task.excerpt, _MOST_SPOTTED, _SPOTTED_CHARS
     )
     pool = list(filter(may_answer, task.with_quoted(pool)))
-    found = _read(task, question, pool)
-    if not found:
+    reading = _Reading(task, question)
+    reading.spot(pool)
+    first = [*pool[:_READ_BY_RANK], *reading.likeliest(pool[_READ_BY_RANK:])[:_READ_BY_SPOT]]
+    reading.read(
+        list(filter(may_answer, task.with_quoted(_within(first, task.short_record, len(first), _READ_CHARS))))
+    )
+    if not (found := reading.candidates()):
         return []
     ranks = {source.turn.id: rank for rank, source in enumerate(pool, 1)}
     clearest = max(found, key=lambda one: _clarity(one) - math.log(ranks[one.source.turn.id]))
     later: list[SourceTurn] = []
     if follow:
-        later = task.find(f"{question} {clearest.text}", _SEARCHED, clearest.source.turn.said_at)
-        unread = [source for source in later if source.turn.id not in ranks and may_answer(source)]
-        found += _read(task, question, unread[:_MOST_LATER])
+        later = task.find(f"{question} {clearest.text}", SEARCHED, clearest.source.turn.said_at)
+        both = [*reading.likeliest(pool)[: _MOST_FOLLOWING // 2], *later]
+        since = [one for one in both if one.moment > clearest.source.moment and may_answer(one)]
+        since = _within(since, task.excerpt, _MOST_FOLLOWING, _SPOTTED_CHARS // 2)
+        reading.spot(since, clearest.text)
+        reading.read(reading.likeliest(since)[:_READ_FOLLOWING])
+        found = reading.candidates()
     places = {"rank": pool, "searched_rank": searched, "later_rank": later}
     return [
         replace(
             one,
-            signals=one.signals | compared | {name: _nearness(one, turns) for name, turns in places.items()},
+            signals=one.signals
+            | compared
+            | {name: _nearness(one, turns) for name, turns in places.items()}
+            | {"behind_the_best": _behind(one, searched)},
         )
         for one, compared in zip(found, _compared(task, question, found, clearest, follow), strict=True)
     ]
+
+
+def _behind(one: Candidate, turns: Sequence[SourceTurn]) -> float:
+    """How far its turn's score in a search is below the best."""
+    scores = {source.turn.id: source.evidence.score for source in turns}
+    return (
+        max(scores.get(one.source.turn.id, min(scores.values())) - max(scores.values()), -8.0)
+        if scores
+        else 0.0
+    )
 
 
 def _recalled(task: Task, of_the_assistant: bool) -> list[SourceTurn]:
@@ -73,43 +105,99 @@ def _recalled(task: Task, of_the_assistant: bool) -> list[SourceTurn]:
     return [source for rank, source in enumerate(task.own) if source.turn.role == "user" or rank < among]
 
 
-def _pool(task: Task, sources: Sequence[SourceTurn]) -> list[SourceTurn]:
-    pool: dict[str, SourceTurn] = {}
-    room = _MOST_CHARS
+def _within(
+    sources: Sequence[SourceTurn], shown: Callable[[SourceTurn], str], most: int, room: int
+) -> list[SourceTurn]:
+    """The first few turns, each once, until what is shown of them fills `room` characters."""
+    kept: dict[str, SourceTurn] = {}
     for source in sources:
-        if len(pool) < _MOST_TURNS and room > 0 and source.turn.id not in pool:
-            pool[source.turn.id] = source
-            room -= len(task.short_record(source))
-    return list(pool.values())
+        if len(kept) < most and room > 0 and source.turn.id not in kept:
+            kept[source.turn.id] = source
+            room -= len(shown(source))
+    return list(kept.values())
 
 
-def _read(task: Task, question: str, sources: Sequence[SourceTurn]) -> list[Candidate]:
-    def read_once(records: Sequence[tuple[SourceTurn, str]], again: bool) -> list[Candidate]:
-        replies = task.ask(question, [record for _, record in records], least_logprob=_LEAST_LOGPROB)
-        return [
-            Candidate(
-                text=text,
-                source=source,
-                signals=signals.measure(task, question, source, text, reply) | {"reread": float(again)},
-            )
-            for (source, _), reply in zip(records, replies, strict=True)
-            if reply.logprob >= _LEAST_LOGPROB and not (again and _HIDDEN in reply.text)
-            if (text := supported(reply.text, [source], question))
+class _Reading:
+    """What the spotter and the model have made of each turn so far. The spotter is the cheaper by far."""
+
+    def __init__(self, task: Task, question: str) -> None:
+        self._task, self._question = task, question
+        self._sources: dict[str, SourceTurn] = {}
+        self._alone: dict[str, Spot] = {}
+        self._following: dict[str, Spot] = {}
+        self._replies: dict[str, list[Decoded]] = {}
+
+    def spot(self, sources: Sequence[SourceTurn], before: str = "") -> None:
+        sources = [self._sources.setdefault(source.turn.id, source) for source in sources]
+        for source, spot in zip(sources, self._task.spot(self._question, sources, before), strict=True):
+            (self._following if before else self._alone)[source.turn.id] = spot
+
+    def likeliest(self, sources: Sequence[SourceTurn]) -> list[SourceTurn]:
+        return sorted(sources, key=lambda source: -self._spot_of(source).odds)
+
+    def read(self, sources: Sequence[SourceTurn]) -> None:
+        unread = [self._sources[one.turn.id] for one in sources if one.turn.id not in self._replies]
+        self._ask([(source, self._task.short_record(source)) for source in unread])
+        # A turn that tells of a change holds two values. The second shows once the first is hidden.
+        hidden = []
+        for source in unread:
+            (reply,) = self._replies[source.turn.id]
+            text = self._value_in(reply, source)
+            worth = confidence.log_odds(1 - reply.refusal) > _WORTH_REREADING
+            if text and worth and signals.names_two(text, source):
+                hidden.append((source, self._task.short_record(source).replace(text, _HIDDEN)))
+        self._ask(hidden)
+
+    def candidates(self) -> list[Candidate]:
+        """What the model wrote, and then the likeliest values that only the spotter found."""
+        found = [
+            self._candidate(text, self._sources[turn_id], reply, again > 0)
+            for turn_id, replies in self._replies.items()
+            for again, reply in enumerate(replies)
+            if (text := self._value_in(reply, self._sources[turn_id])) and not (again and _HIDDEN in text)
         ]
+        for source in self.likeliest(list(self._sources.values())):
+            spot, replies = self._spot_of(source), self._replies.get(source.turn.id)
+            known = any(one.source is source and signals.is_same_value(one.text, spot.value) for one in found)
+            wanted = len(found) < _MOST_CANDIDATES and spot.odds > _WORTH_WEIGHING and not known
+            if wanted and (text := supported(spot.value, [source])):
+                found.append(self._candidate(text, source, replies[0] if replies else None, False))
+        return found
 
-    found = read_once([(source, task.short_record(source)) for source in sources], again=False)
-    # A turn that tells of a change holds two values. The second shows once the first is hidden.
-    changes = [
-        one
-        for one in found
-        if one.signals["answerable"] > _WORTH_REREADING and signals.names_two(one.text, one.source)
-    ]
-    hidden = [(one.source, task.short_record(one.source).replace(one.text, _HIDDEN)) for one in changes]
-    return found + read_once(hidden, again=True)
+    def _ask(self, records: Sequence[tuple[SourceTurn, str]]) -> None:
+        replies = self._task.ask(
+            self._question, [record for _, record in records], least_logprob=LEAST_LOGPROB
+        )
+        for (source, _), reply in zip(records, replies, strict=True):
+            self._replies.setdefault(source.turn.id, []).append(reply)
+
+    def _spot_of(self, source: SourceTurn) -> "Spot":
+        return self._following.get(source.turn.id) or self._alone[source.turn.id]
+
+    def _value_in(self, reply: "Decoded", source: SourceTurn) -> str | None:
+        return supported(reply.text, [source], self._question) if reply.logprob >= LEAST_LOGPROB else None
+
+    def _candidate(self, text: str, source: SourceTurn, reply: "Decoded | None", again: bool) -> Candidate:
+        measured = signals.measure(self._task, self._question, source, text) | signals.of_the_reader(
+            text, reply
+        )
+        spots = self._alone.get(source.turn.id), self._following.get(source.turn.id)
+        return Candidate(
+            text=text,
+            source=source,
+            signals=measured | signals.of_the_spotter(text, *spots) | {"reread": float(again)},
+        )
 
 
 def _clarity(one: Candidate) -> float:
-    return one.signals["answerable"] + one.signals["likelihood"] - 3 * one.signals["only_echo"]
+    own = one.signals
+    return (
+        own["spotted"]
+        + own["answerable"]
+        + own["likelihood"]
+        - 3 * own["only_echo"]
+        - 2 * (not own["written"])
+    )
 
 
 def _nearness(one: Candidate, turns: Sequence[SourceTurn]) -> float:
@@ -124,8 +212,10 @@ def _compared(
 ) -> list[dict[str, float]]:
     """With no turn to read, the model still knows that a Pixel is a phone, and can replace an iPhone."""
     texts = [one.text for one in found]
-    anyway, expected = task.likelihoods(_ANY_QUESTION, texts), task.likelihoods(question, texts)
-    instead = task.likelihoods(_INSTEAD.format(question, clearest.text), texts) if follow else anyway
+    anyway = instead = [0.0] * len(found)
+    if follow and not all(agree(one, clearest) for one in found):
+        anyway = task.likelihoods(_ANY_QUESTION, texts)
+        instead = task.likelihoods(_INSTEAD.format(question, clearest.text), texts)
     best = max(one.signals["answerable"] for one in found)
     trust = confidence.chance({"bias": 0.0, "answerable": 1.0}, clearest.signals)
     successors = {
@@ -140,7 +230,6 @@ def _compared(
         alternative = other * max(-8.0, min(8.0, instead[at] - anyway[at]))
         compared.append(
             {
-                "expected": max(-8.0, min(8.0, expected[at] - anyway[at])),
                 "less_answerable": best - one.signals["answerable"],
                 "beside_a_clear_one": other,
                 "alternative": alternative,
@@ -156,8 +245,7 @@ def _compared(
 
 
 def agree(one: Candidate, other: Candidate) -> bool:
-    first, second = set(terms(one.text)), set(terms(other.text))
-    return first <= second or second <= first if first and second else one.text == other.text
+    return signals.is_same_value(one.text, other.text)
 
 
 def _attributes(one: Candidate) -> set[str]:

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from memstream.agents.answering.evidence import DraftAnswer
 from memstream.agents.answering.reader import confidence
-from memstream.agents.answering.reader.events import Event, distinct, tellings
+from memstream.agents.answering.reader.events import LEAST_COVERAGE, Event, distinct, tellings
 from memstream.agents.answering.reader.quantities import DAYS_IN, written
 from memstream.agents.answering.reader.support import words_in
 from memstream.agents.answering.reader.task import Task
@@ -84,17 +84,38 @@ def _bare(phrase: str) -> str:
 
 
 def _from_start_to_end(task: Task, phrase: str, unit: str) -> DraftAnswer | None:
-    """The two best tellings on different days. Words of starting and of ending help to pick them."""
-    found = sorted(tellings(task, phrase)[:_ENDS_CONSIDERED], key=lambda one: one.day)
+    """The two best tellings on different days. Words of starting and of ending help to pick them.
+
+    One end is often told in other words, as "he is home" ends a stay in hospital. It must then name its day.
+    """
+    told = tellings(task, phrase, least=0)
+    found = [one for one in told if one.coverage >= LEAST_COVERAGE or _is_news(one)]
+    found = sorted(found[:_ENDS_CONSIDERED], key=lambda one: one.day)
 
     def fit(pair: tuple[Event, Event]) -> float:
         start, end = pair
         cues = bool(_START.search(start.sentence)) + bool(_END.search(end.sentence))
-        return start.score + end.score + cues / 3
+        own = sum(one.score + one.source.evidence.relevance + _is_news(one) for one in pair)
+        return own + cues / 3
 
     pairs = [(start, end) for start, end in combinations(found, 2) if start.day < end.day]
     dated = [pair for pair in pairs if pair[0].named or pair[1].named or _START.search(pair[0].sentence)]
-    return _between(max(dated, key=fit), unit) if dated else None
+    if not dated or not any(one.coverage for one in max(dated, key=fit)):
+        return None
+    start, end = ends = max(dated, key=fit)
+    return confidence.draft(
+        _length(start.day, end.day, unit),
+        [one.source for one in ends],
+        "span",
+        coverage=min(one.coverage for one in ends),
+        relevance=min(one.source.evidence.relevance for one in ends),
+        news=all(map(_is_news, ends)),
+    )
+
+
+def _is_news(event: Event) -> bool:
+    """Whether it says that it has just happened."""
+    return event.named and 0 <= (event.source.turn.said_at.date() - event.day).days <= 1
 
 
 def _between(events: Sequence[Event], unit: str) -> DraftAnswer | None:

@@ -18,7 +18,7 @@ from memstream.agents.text.sentences import is_question, sentence_spans
 from memstream.storage.lexical_terms import terms, words
 
 _SEARCHED = 8
-_LEAST_COVERAGE = 0.3  # of the event's words, by their rarity
+LEAST_COVERAGE = 0.3  # of the event's words, by their rarity
 # What a sentence gains as the one that tells of the event, beside 1 for holding all its words.
 _IN_ITS_TURN, _RELEVANT, _ACTION, _DATED, _PAST, _ASKED, _AHEAD = 0.5, 0.5, 0.4, 0.3, 0.1, -0.2, -0.3
 
@@ -38,7 +38,9 @@ class Event:
     score: float
 
 
-def tellings(task: Task, phrase: str, beside: str = "", action: str = "") -> list[Event]:
+def tellings(
+    task: Task, phrase: str, beside: str = "", action: str = "", least: float = LEAST_COVERAGE
+) -> list[Event]:
     """For each turn that may tell of the event, its likeliest sentence. Best first.
 
     `beside` is another event of the same question. It says what "it" is, and its words prove little.
@@ -60,7 +62,7 @@ def tellings(task: Task, phrase: str, beside: str = "", action: str = "") -> lis
         _telling(source, rarity, words_in(action), bool(_BEGINS.search(f"{action} {phrase}")))
         for source in pool
     ]
-    return sorted((one for one in found if one.coverage >= _LEAST_COVERAGE), key=lambda one: -one.score)
+    return sorted((one for one in found if one.coverage >= least), key=lambda one: -one.score)
 
 
 def distinct(options: Sequence[Sequence[Event]]) -> list[Event] | None:

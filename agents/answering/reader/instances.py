@@ -35,7 +35,7 @@ _NOT_YET = re.compile(
     re.IGNORECASE,
 )
 _SEARCHED, _READ = 16, 10
-_LEAST_CHANCE = 0.4  # under a half, since a turn that repeats another is dropped afterwards
+_LEAST_CHANCE = 0.3  # under a half, since a turn that repeats another is dropped afterwards
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -85,7 +85,14 @@ def count(task: Task) -> DraftAnswer | None:
     least = _ORDINALS.index(told[1]) + 2 if (told := nth.search(latest.sentence.lower())) else 0
     doubt = sum(min(one.chance, 1 - one.chance) for one in possible)
     cited = [one.source for one in found]
-    return confidence.draft(str(max(len(found), least)), cited, "count", doubt=doubt, alone=len(found) == 1)
+    signals = {
+        "doubt": doubt,
+        "alone": len(found) == 1,
+        "near_miss": max((one.chance for one in possible if one.chance < _LEAST_CHANCE), default=0.0),
+        "weakest": min(one.chance for one in found),
+        "its_words": min(one.signals["its_words"] for one in found),
+    }
+    return confidence.draft(str(max(len(found), least)), cited, "count", **signals)
 
 
 def find(task: Task, things: str) -> list[Instance]:
@@ -153,9 +160,30 @@ def mentions(task: Task, things: str) -> list[Instance]:
                     signals=signals,
                 )
             )
-    best = max((one.signals["answerable"] for one in found), default=0.0)
+    return _compared(task, found) if found else []
+
+
+def _compared(task: Task, found: Sequence[Instance]) -> list[Instance]:
+    """A turn may tell of one in none of the question's words, and still be like the clearest that does."""
+    best = max(one.signals["answerable"] for one in found)
+    clearest = max(found, key=lambda one: one.signals["answerable"] + 5 * one.signals["relevance"])
+    others = [
+        one for one in task.find(clearest.sentence, _SEARCHED) if one.turn.id != clearest.source.turn.id
+    ]
+    alike = {source.turn.id: 1 / rank for rank, source in enumerate(others, 1)} | {clearest.source.turn.id: 1}
     return [
-        replace(one, signals=one.signals | {"less_answerable": best - one.signals["answerable"]})
+        replace(
+            one,
+            signals=one.signals
+            | {
+                "less_answerable": best - one.signals["answerable"],
+                "like_the_clearest": alike.get(one.source.turn.id, 0.0) ** 0.5,
+                "same_day": float(
+                    one is not clearest
+                    and one.source.turn.said_at.date() == clearest.source.turn.said_at.date()
+                ),
+            },
+        )
         for one in found
     ]
 

@@ -18,6 +18,13 @@ from memstream.storage.lexical_terms import terms, words
 
 if TYPE_CHECKING:
     from memstream.agents.models.t5.model import Decoded
+    from memstream.agents.models.t5.spotter import Spot
+
+LEAST_LOGPROB = -6.0  # a reply this unlikely is a guess, and is not worth finishing
+
+_UNREAD = -2.0  # the log-odds that the model would answer from a turn that it was not given
+_SUREST = 9.0  # of the spotter's log-odds
+_UNSPOTTED = dict.fromkeys(("value", "ended", "statement", "any_value", "not_now", "change"), -5.0)
 
 _DETERMINED = r"(?: (?:the|my|our|a|an|that|his|her|their))?(?: \w+)?\W+$"
 _LEAVING = (
@@ -66,12 +73,6 @@ def names_two(text: str, source: SourceTurn) -> bool:
     )
 
 
-def are_told_together(new: str, old: str, source: SourceTurn) -> bool:
-    """Whether one sentence holds both values, and does not leave the new one behind as well."""
-    sentence = best_sentence(source.told, frozenset(), old)
-    return new in sentence and not _is_left_behind(new, sentence)
-
-
 def _is_left_behind(text: str, sentence: str) -> bool:
     before, found, after = sentence.partition(text)
     moved = _FROM.search(before) and re.match(r"(?: \w+){0,2} to\b", after)
@@ -80,21 +81,16 @@ def _is_left_behind(text: str, sentence: str) -> bool:
     return bool(found and (moved or succeeded or _LEFT_BEFORE.search(before) or _LEFT_AFTER.search(after)))
 
 
-def measure(task: Task, question: str, source: SourceTurn, text: str, reply: "Decoded") -> dict[str, float]:
-    """`text` is the value, from the model's `reply` to `question`. weights.json says what each is worth."""
+def measure(task: Task, question: str, source: SourceTurn, text: str) -> dict[str, float]:
+    """`text` is the value that the turn gives for `question`. weights.json says what each is worth."""
     asked, own = words_in(question), words_in(text)
     sentence = best_sentence(source.told, task.question.terms, text)
     clause = re.split(r"[,;:]| (?:but|and|so) ", sentence.partition(text)[0])[-1]
-    answerable = confidence.log_odds(1 - reply.refusal)
     subject = _SUBJECT.search(clause)
     nouns = words_in(" ".join(_OWNED.findall(clause)))
     marked = {mark.kind for mark in source.marks if coverage(own, mark.text) > 0.5}
     stated = [fact for fact in source.facts if coverage(own, fact.text) > 0.5]
     return {
-        "answerable": answerable,
-        "likelihood": reply.logprob,
-        "refused": min(answerable + 2, 0.0),
-        "obvious": max(answerable - 2, 0.0),
         "relevance": source.evidence.relevance,
         "its_words": coverage(asked, f"{source.lead_in} {source.told}"),
         "in_its_sentence": coverage(asked, sentence),
@@ -126,6 +122,46 @@ def measure(task: Task, question: str, source: SourceTurn, text: str, reply: "De
         "asked": float(is_question(sentence)),
         "in_its_time": _fit_in_time(task, source),
     }
+
+
+def of_the_reader(text: str, reply: "Decoded | None") -> dict[str, float]:
+    """`reply` is what the model wrote from the value's turn, if it read it. It may be another value."""
+    answerable = confidence.log_odds(1 - reply.refusal) if reply else _UNREAD
+    written = bool(reply and reply.logprob >= LEAST_LOGPROB and is_same_value(reply.text, text))
+    return {
+        "answerable": answerable,
+        "refused": min(answerable + 2, 0.0),
+        "obvious": max(answerable - 2, 0.0),
+        "unread": float(not reply),
+        "written": float(written),
+        "likelihood": reply.logprob if reply and written else 0.0,
+        "written_answerable": answerable * written,
+    }
+
+
+def of_the_spotter(text: str, alone: "Spot | None", following: "Spot | None") -> dict[str, float]:
+    """`alone` is from the question, and `following` from the question and an earlier value."""
+    first, last = alone or following, following or alone
+    assert first and last
+    plain, told = (spot.of(text) or _UNSPOTTED for spot in (first, last))
+    return {
+        "spotted": _capped(plain["value"]),
+        "spotted_after": _capped(told["value"]),
+        "spotted_turn": _capped(first.odds),
+        "spotted_surely": max(_capped(plain["value"]), 0.0),
+        "spotted_itself": float(is_same_value(last.value, text)),
+        "following": float(following is not None),
+        **{f"spotted_{name}": _capped(told[name]) for name in _UNSPOTTED if name != "value"},
+    }
+
+
+def is_same_value(one: str, other: str) -> bool:
+    first, second = set(terms(one)), set(terms(other))
+    return first <= second or second <= first if first and second else one == other
+
+
+def _capped(log_odds: float) -> float:
+    return max(-_SUREST, min(_SUREST, log_odds))
 
 
 def _fit_in_time(task: Task, source: SourceTurn) -> float:

@@ -14,6 +14,7 @@ from memstream.storage.lexical_terms import terms
 
 if TYPE_CHECKING:
     from memstream.agents.models.t5.model import T5, Decoded
+    from memstream.agents.models.t5.spotter import Spot, Spotter
 
 Search = Callable[[str, int, datetime | None], Sequence[SourceTurn]]
 """From some words, a number of turns and an earliest time, to users' turns within the caller's filters."""
@@ -21,7 +22,7 @@ Search = Callable[[str, int, datetime | None], Sequence[SourceTurn]]
 REFUSAL = "unanswerable"
 
 _OPEN = 'Read this and answer the question. If the question is unanswerable, say "unanswerable".\n\n{}\n\n{}'
-_SOURCE_CHARS = 1200
+_SOURCE_CHARS, _SPOTTED_CHARS = 1200, 330
 _PROMPT_CHARS = 1800  # no source is added past this: the model was trained on 512 tokens
 _READ_TOGETHER = 5
 _SHORT_CHARS = 240  # a longer turn of a user's is read without the requests that are beside the point
@@ -36,6 +37,7 @@ class Task:
     now: datetime
     search: Search
     model: "T5"
+    spotter: "Spotter"
     trace: Trace
 
     @property
@@ -77,6 +79,12 @@ class Task:
         prompts = [_OPEN.format(record, question) for record in records]
         return self.model.complete(prompts, tokens, REFUSAL, self._in_time, least_logprob) if prompts else []
 
+    def spot(self, question: str, sources: Sequence[SourceTurn], before: str = "") -> list["Spot"]:
+        """Each turn's likeliest value. `before` is a value that was told earlier."""
+        return self.spotter.spot(
+            question, before, [self.excerpt(source) for source in sources], self._in_time
+        )
+
     def likelihoods(self, prompt: str, replies: Sequence[str]) -> list[float]:
         return self.model.likelihoods(prompt, replies, self._in_time)
 
@@ -94,12 +102,12 @@ class Task:
         return "\n".join(filter(None, lines))
 
     def short_record(self, source: SourceTurn) -> str:
-        """People tell a fact as an aside, and then ask for something else. Leaving that out saves time."""
-        text, asked = source.told, self.question.terms
-        if len(text) > _SHORT_CHARS and source.turn.role == "user":
-            parts = (part for part in sentences(text) if not is_question(part) or asked & set(terms(part)))
-            text = "".join(parts).strip() or text
-        return "\n".join(filter(None, (source.lead_in, f"{source.turn.label}: {self._window(text)}")))
+        text = self._window(self._to_the_point(source))
+        return "\n".join(filter(None, (source.lead_in, f"{source.turn.label}: {text}")))
+
+    def excerpt(self, source: SourceTurn) -> str:
+        """As much of a turn as the spotter was trained on."""
+        return self._window(self._to_the_point(source), _SPOTTED_CHARS)
 
     def fitting(self, sources: Sequence[SourceTurn]) -> Sequence[SourceTurn]:
         """As many as one prompt holds."""
@@ -108,10 +116,18 @@ class Task:
             count += 1
         return sources[:count]
 
-    def _window(self, text: str) -> str:
+    def _to_the_point(self, source: SourceTurn) -> str:
+        """People tell a fact as an aside, and then ask for something else. Leaving that out saves time."""
+        text, asked = source.told, self.question.terms
+        if len(text) <= _SHORT_CHARS or source.turn.role != "user":
+            return text
+        parts = (part for part in sentences(text) if not is_question(part) or asked & set(terms(part)))
+        return "".join(parts).strip() or text
+
+    def _window(self, text: str, size: int = _SOURCE_CHARS) -> str:
         sentence = text.find(best_sentence(text, self.question.terms))
-        start = max(0, min(sentence - _SOURCE_CHARS // 3, len(text) - _SOURCE_CHARS))
-        return text[start : start + _SOURCE_CHARS]
+        start = max(0, min(sentence - size // 3, len(text) - size))
+        return text[start : start + size]
 
     def _in_time(self) -> bool:
         return self.trace.remaining > 0

@@ -9,8 +9,7 @@ from typing import Literal
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn
 from memstream.agents.answering.reader import candidates, confidence, when
 from memstream.agents.answering.reader.candidates import Candidate, agree
-from memstream.agents.answering.reader.signals import are_told_together
-from memstream.agents.answering.reader.support import coverage, supported, words_in
+from memstream.agents.answering.reader.support import coverage, words_in
 from memstream.agents.answering.reader.task import Task
 from memstream.agents.recall.question import Question
 from memstream.agents.text.dates.periods import in_words
@@ -28,7 +27,6 @@ _FIRST = re.compile(r"\b(?:original(?:ly)?|initial(?:ly)?|at first|to begin with
 _LATEST = re.compile(
     r"\b(?:most recent(?:ly)?|latest|so far|(?:have|has) (?:i|we)|when (?:is|are|do|does))\b", re.IGNORECASE
 )
-_WHAT_REPLACED = "What was {} replaced with?"
 _RIVAL = 0.25  # the chance of another value that is worth telling of
 _CLEAR = 1.5  # the log-odds that the model would answer from a turn
 _UNDECIDED = 0.5  # below this, a value is not given in place of its rival
@@ -62,26 +60,13 @@ def answer(task: Task, found: Sequence[Candidate]) -> DraftAnswer | None:
             text, cited, sum(value.chance for value in values if value.candidates[0] in items), "values"
         )
     last = max(values[0].candidates, key=lambda one: one.moment)
-    if time == "now" and last.signals["left_behind"]:
-        if successor := _successor(task, last, values[0].chance):
-            return successor
-        if any(one.signals["superseded"] for one in values[0].candidates):
-            return None
-    return told(values, time)
-
-
-def _successor(task: Task, given_up: Candidate, chance: float) -> DraftAnswer | None:
-    """A turn that gives up a value often names the next in none of the question's words."""
-    source, question = given_up.source, _WHAT_REPLACED.format(given_up.text)
-    (reply,) = task.ask(question, [task.short_record(source)])
-    text = supported(reply.text, [source], question)
     if (
-        not text
-        or coverage(words_in(text), given_up.text)
-        or not are_told_together(text, given_up.text, source)
+        time == "now"
+        and last.signals["left_behind"]
+        and any(one.signals["superseded"] for one in values[0].candidates)
     ):
         return None
-    return DraftAnswer(text, [source], chance * math.exp(reply.logprob), "value")
+    return told(values, time)
 
 
 def _side_by_side(values: Sequence[Value]) -> list[Candidate]:

@@ -1,6 +1,6 @@
-"""Turns T5's weights into two int8 ONNX graphs: the encoder, and one step of the decoder.
+"""Turns T5's weights into int8 ONNX graphs: the encoder, what the decoder reads of it, and one decoder step.
 
-Positions and masks come in as attention biases, so the rows of a decoder step may belong to several prompts.
+Positions and masks come in as attention biases, so the rows of one pass may belong to several prompts.
 """
 
 from collections.abc import Callable, Sequence
@@ -93,20 +93,25 @@ class _T5Graph:
 
 
 def encoder_graph(weights: Weights, config: dict[str, Any]) -> bytes:
-    """From embeddings and their bias to the keys and values that each decoder layer reads."""
+    """From embeddings and their bias to each token's state."""
     graph, x = _T5Graph(weights, config["num_heads"], config["layer_norm_epsilon"]), "x"
     for number in range(config["num_layers"]):
         layer = f"encoder.block.{number}.layer"
         name, normed = f"{layer}.0.SelfAttention", graph.norm(x, f"{layer}.0.layer_norm")
         query, keys, values = graph.linears(normed, *(f"{name}.{part}" for part in "qkv"))
         x = graph.feed_forward(graph.attend(x, name, query, keys, values, "bias"), f"{layer}.1")
+    return graph.serialise(["x", "bias"], [graph.norm(x, "encoder.final_layer_norm")])
+
+
+def keys_graph(weights: Weights, config: dict[str, Any]) -> bytes:
+    """From the encoder's states to the keys and values that each decoder layer reads."""
+    graph = _T5Graph(weights, config["num_heads"], config["layer_norm_epsilon"])
     names = [
         f"decoder.block.{number}.layer.1.EncDecAttention.{part}"
         for number in range(config["num_decoder_layers"])
         for part in "kv"
     ]
-    states = graph.linears(graph.norm(x, "encoder.final_layer_norm"), *names)
-    return graph.serialise(["x", "bias"], [graph.by_head(state) for state in states])
+    return graph.serialise(["x"], [graph.by_head(state) for state in graph.linears("x", *names)])
 
 
 def decoder_graph(weights: Weights, config: dict[str, Any]) -> bytes:

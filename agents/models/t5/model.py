@@ -1,4 +1,4 @@
-"""Greedy decoding of several prompts at once, and the likelihood of given replies."""
+"""Greedy decoding of several prompts at once, the likelihood of given replies, and the encoder's states."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,13 +12,14 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from memstream.agents.models.model_files import loading, model_file, model_json
-from memstream.agents.models.t5.graph import decoder_graph, encoder_graph
+from memstream.agents.models.t5.graph import decoder_graph, encoder_graph, keys_graph
 from memstream.core.errors import ConfigurationError
 
 Floats = NDArray[np.float32]
 
 _START, _END, _UNKNOWN = 0, 1, 2
 _HIDDEN = np.float32(-1e9)
+_PASS_TOKENS = 160
 _POSITIONS = "block.0.layer.0.SelfAttention.relative_attention_bias.weight"
 
 
@@ -53,13 +54,20 @@ class T5:
                 return np.asarray(file.get_tensor(key), np.float32)
 
             self._encoder = _session(encoder_graph(weights, config), threads)
+            self._keys = _session(keys_graph(weights, config), threads)
             self._decoder = _session(decoder_graph(weights, config), threads)
             self._embeddings = weights("shared.weight")
+            self.fingerprint = weights("encoder.final_layer_norm.weight")  # tells one model from another
             self._positions = {side: weights(f"{side}.{_POSITIONS}").T for side in ("encoder", "decoder")}
         self._inputs = [given.name for given in self._decoder.get_inputs()]
 
     def tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def tokens_with_places(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """Also where each token starts and ends in the text."""
+        encoded = self._tokenizer.encode(text, add_special_tokens=False)
+        return list(encoded.ids), list(encoded.offsets)
 
     def can_spell(self, text: str) -> bool:
         """False for text that is mostly outside the model's alphabet."""
@@ -128,14 +136,33 @@ class T5:
         chosen = logits[places, np.concatenate(wanted)] - np.log(np.exp(logits).sum(1))
         return list(np.bincount(rows, chosen).tolist())
 
-    def _encode(self, prompt: str, in_time: Callable[[], bool]) -> list[Floats]:
+    def states(self, prompts: Sequence[Sequence[int]], in_time: Callable[[], bool]) -> list[Floats]:
+        """The encoder's state for each token of each prompt, and for the mark that it adds at the end.
+
+        Short prompts share a pass, which spares reading the weights again for each.
+        """
+        passes: list[list[list[int]]] = []
+        for ids in prompts:
+            if not passes or sum(map(len, passes[-1])) + len(ids) > _PASS_TOKENS:
+                passes.append([])
+            passes[-1].append([*ids, _END])
+        return [states for together in passes for states in self._pass(together, in_time)]
+
+    def _pass(self, prompts: Sequence[Sequence[int]], in_time: Callable[[], bool]) -> list[Floats]:
         if not in_time():
             raise TimeoutError
-        ids = [*self.tokens(prompt), _END]
-        places = np.arange(len(ids))
+        ids, lengths = np.concatenate(prompts), [len(prompt) for prompt in prompts]
+        places, rows = np.arange(len(ids)), np.repeat(np.arange(len(prompts)), lengths)
         by_offset = self._bias("encoder", np.arange(1 - len(ids), len(ids)))
         bias = by_offset.take(places[None] - places[:, None] + len(ids) - 1, axis=-1)
-        return list(self._encoder.run(None, {"x": self._embeddings[ids][None], "bias": bias}))
+        if len(prompts) > 1:
+            bias += _only_own(rows, rows)
+        (states,) = self._encoder.run(None, {"x": self._embeddings[ids][None], "bias": bias})
+        return np.split(states[0], np.cumsum(lengths)[:-1])
+
+    def _encode(self, prompt: str, in_time: Callable[[], bool]) -> list[Floats]:
+        (states,) = self.states([self.tokens(prompt)], in_time)
+        return list(self._keys.run(None, {"x": states[None]}))
 
     def _bias(self, side: str, offsets: NDArray[np.int64]) -> Floats:
         """T5's buckets of distance: one each for the nearest keys, and then ever wider ones."""

@@ -136,6 +136,7 @@ def test_a_quote_adds_a_turn_that_recall_missed_unless_the_caller_excluded_it(me
 def test_a_generative_answer_counts_only_if_it_cites_a_line_that_it_was_shown(open_memory, lines, abstains):
     with Endpoint(by_shape(WrittenAnswer={"answer": "cello, oboe", "lines": lines})) as endpoint:
         models = {"answerer": {name: endpoint.settings()[name] for name in ("model", "base_url")}}
-        answer = filled(open_memory(answering={"assistants": False}, models=models)).ask("ana", QUESTION)
+        answering = {"assistants": False, "check_model": False}
+        answer = filled(open_memory(answering=answering, models=models)).ask("ana", QUESTION)
     assert answer.abstained == abstains
     assert [item.turn_id for item in answer.evidence] == ([] if abstains else ["music"])

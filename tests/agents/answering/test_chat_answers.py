@@ -126,3 +126,31 @@ def test_an_answer_below_the_least_confidence_is_held_back(open_memory):
     answer, turns = ask(memory, "Who is our vet?", after=receipt)
     assert (answer.abstained, answer.text, turns) == (True, "I don't know.", [])
     assert 0.5 < answer.confidence < 1 and "answering.min_confidence" in answer.notes[-1]
+
+
+def test_a_new_value_in_none_of_the_questions_words_is_found(memory):
+    said = {
+        "01-09": "My laptop is a Dell XPS. Why is the fan so loud?",
+        "03-12": "What goes well with leeks?",
+        "06-20": "Work swapped it for a MacBook Pro, where is the delete key on this thing?",
+    }
+    turns = [
+        {"text": text, "conversation": day, "said_at": f"2025-{day}T10:00Z"} for day, text in said.items()
+    ]
+    memory.add("oblique", turns)
+    memory.flush("oblique")
+    assert "MacBook" in memory.ask("oblique", "What laptop do I have?", now=NOW).text
+
+
+def test_the_end_of_something_may_be_told_in_other_words(memory):
+    said = {
+        "03-03": "The builders started on the loft conversion today.",
+        "03-31": "They packed up and left today, all finished.",
+        "05-10": "What goes well with leeks?",
+    }
+    turns = [
+        {"text": text, "conversation": day, "said_at": f"2025-{day}T10:00Z"} for day, text in said.items()
+    ]
+    memory.add("loft", turns)
+    memory.flush("loft")
+    assert memory.ask("loft", "How many weeks did the loft conversion take?", now=NOW).text == "4 weeks"
