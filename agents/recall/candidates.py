@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memstream.agents.recall.cache.item_index import Mask, Rows, Scores, top
+from memstream.agents.recall.cache.columns import Mask, Rows, Scores, top
 from memstream.agents.recall.cache.turn_table import TurnTable
 from memstream.agents.recall.cache.view import SpaceView
 from memstream.agents.recall.dense import Dense

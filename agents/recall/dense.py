@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Mask, Rows, Scores, top
+from memstream.agents.recall.cache.columns import Mask, Rows, Scores, top
 from memstream.agents.recall.cache.view import SpaceView
 from memstream.core.records import ItemKind, Vectors
 from memstream.storage.index import VectorIndex
@@ -11,6 +11,8 @@ from memstream.storage.space import Space
 
 _OVERFETCH = 4
 _SAMPLE_ROWS = 256
+_MOST_SCANNED = 10_000  # vectors. Among more, only those with the most signs in common are compared.
+_COMPARED_FOR_EACH = 16  # of the nearest that are wanted
 _USUAL_SPREAD = 0.1  # of cosines under the default embedder. It stands in where a space is small.
 _USUAL_WEIGHT = 4
 
@@ -46,15 +48,19 @@ class Dense:
     def cosines(self, kind: ItemKind, rows: Rows) -> Scores:
         if not len(rows):
             return np.zeros(0)
-        if kind in ("turn", "fact") and self._view.item_indexes[kind].vectors is not None:
-            return self._all(kind)[rows]
+        # vecdot runs on this thread. A matrix product would wake a pool that spins against the embedder.
+        held = self._view.item_indexes[kind].vectors
+        if kind in ("turn", "fact") and held is not None and len(held) <= _MOST_SCANNED:
+            if kind not in self._cosines:
+                self._cosines[kind] = np.vecdot(held, self._vector)
+            return self._cosines[kind][rows]
         cosines: Scores = np.vecdot(self.vectors(kind, rows), self._vector)
         return cosines
 
     def vectors(self, kind: ItemKind, rows: Rows) -> Vectors:
         item_index = self._view.item_indexes[kind]
         if item_index.vectors is not None:
-            return item_index.vectors[rows]
+            return item_index.vectors.take(rows, axis=0)
         items, held = [item_index.items[row][:2] for row in rows], self._fetched.setdefault(kind, {})
         if missing := {item[0] for item in items if item not in held}:
             with self._space.read() as session:
@@ -71,18 +77,12 @@ class Dense:
         squares = float(np.square(cosines - mean).sum()) + _USUAL_WEIGHT * _USUAL_SPREAD**2
         return mean, min((squares / (len(cosines) + _USUAL_WEIGHT)) ** 0.5, _USUAL_SPREAD)
 
-    def _all(self, kind: ItemKind) -> Scores:
-        # vecdot runs on this thread. A matrix product would wake a pool that then spins against the embedder.
-        if kind not in self._cosines:
-            vectors = self._view.item_indexes[kind].vectors
-            assert vectors is not None
-            self._cosines[kind] = np.vecdot(vectors, self._vector)
-        return self._cosines[kind]
-
     def _nearest(self, kind: ItemKind, among: Mask, eligible: Rows, limit: int) -> Rows:
         item_index = self._view.item_indexes[kind]
         if item_index.vectors is not None:
-            return eligible[top(self._all(kind)[eligible], limit)]
+            if len(eligible) > _MOST_SCANNED:
+                eligible = item_index.signs.most_alike(self._vector, eligible, _COMPARED_FOR_EACH * limit)
+            return eligible[top(self.cosines(kind, eligible), limit)]
         asked = limit
         while True:
             hits = nearest(self._space, self._index, self._vector, [kind], asked)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue, TypeAdapter
 
-from memstream.agents.recall.cache.item_index import Mask
+from memstream.agents.recall.cache.columns import Mask
 from memstream.agents.recall.cache.tags import OWN_FIELDS, Tags
 from memstream.agents.recall.cache.turn_table import TurnTable
 from memstream.core.errors import InvalidInput

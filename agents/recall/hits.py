@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from memstream.agents.recall.cache.item_index import Scores
+from memstream.agents.recall.cache.columns import Scores
 from memstream.core.records import Turn
 from memstream.core.results import FactInfo, Mark
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Scores
+from memstream.agents.recall.cache.columns import Scores
 from memstream.agents.recall.candidates import Candidates
 
 # Under the default models, unrelated chat scores about 0.1 and good evidence about 0.6.

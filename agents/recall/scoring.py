@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from memstream.agents.recall import relevance, validity
-from memstream.agents.recall.cache.item_index import Scores
+from memstream.agents.recall.cache.columns import Scores
 from memstream.agents.recall.candidates import Candidates
 from memstream.agents.recall.hits import Found, Hit
 from memstream.agents.recall.marks import marks_of

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from memstream.agents.models.requests.model import EVERY_REPLY
-from memstream.agents.recall.cache.item_index import Mask, Rows, Scores
+from memstream.agents.recall.cache.columns import Mask, Rows, Scores
 from memstream.agents.recall.candidates import Candidates
 from memstream.agents.recall.hits import Standing, StandingKind
 from memstream.agents.recall.signals.chat import passage_bearing
@@ -67,8 +67,8 @@ def _bearing(candidates: Candidates) -> Scores:
         meaning: Scores = _by_row(candidates, facts.meaning) * columns["personal"]
         return _LEAST_BEARING * meaning / _LEAST_MEANING
     # Square roots let an area count that either network only suspects.
-    areas = np.sqrt(candidates.view.fact_table.areas.values)
-    constraining = areas.max(axis=1, initial=0)
+    table = candidates.view.fact_table
+    areas, constraining = np.sqrt(table.areas.values), np.sqrt(table.constraining.values)
     of_turn = candidates.best(candidates.items("turn").places, passage_bearing(candidates))
     own = np.vecdot(areas, np.sqrt(candidates.request.areas)) * constraining
     bearing: Scores = own + _FROM_ITS_TURN * np.sqrt(

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from memstream.agents.models.reranker import Reranker
-from memstream.agents.recall.cache.item_index import Scores, top
+from memstream.agents.recall.cache.columns import Scores, top
 from memstream.agents.recall.cache.turn_table import title_words
 from memstream.agents.recall.candidates import Candidates
 from memstream.agents.recall.hits import Found, Hit

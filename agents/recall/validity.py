@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from memstream.agents.recall import relevance
-from memstream.agents.recall.cache.item_index import Scores, top
+from memstream.agents.recall.cache.columns import Scores, top
 from memstream.agents.recall.candidates import Candidates, within
 from memstream.agents.recall.hits import Found
 from memstream.agents.recall.marks import BorrowedWords, is_doubted

@@ -7,7 +7,7 @@ import numpy as np
 from memstream.agents.models.requests.model import AREAS
 from memstream.agents.models.statements import labels, signature
 from memstream.agents.models.statements.model import Floats
-from memstream.agents.recall.cache.item_index import Column
+from memstream.agents.recall.cache.columns import Column
 from memstream.core.records import Fact
 
 # Times are in seconds. What never comes is infinite, and an event with no date has NaN.
@@ -29,6 +29,7 @@ class FactTable:
         self.signatures = Column(signature.LAYOUT)  # zeros where `signed` is false
         self.subjects = Column(np.float32, labels.TOPIC_SIZE + len(labels.ATTRIBUTES))
         self.areas = Column(np.float32, len(AREAS))  # those that each fact constrains
+        self.constraining = Column(np.float32)  # the highest of them
 
     def extend(self, facts: Sequence[Fact], areas: Floats) -> None:
         signed = np.array(
@@ -53,6 +54,7 @@ class FactTable:
         self.signatures.extend(signatures)
         self.subjects.extend(signature.subjects(signatures))
         self.areas.extend(areas)
+        self.constraining.extend(areas.max(axis=1, initial=0))
 
 
 def _times(fact: Fact) -> tuple[float, ...]:

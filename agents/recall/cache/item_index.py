@@ -2,43 +2,16 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
+from memstream.agents.recall.cache.columns import Column, Mask, Rows
+from memstream.agents.recall.cache.signs import Signs
 from memstream.core.records import Embedding, Vectors
 from memstream.storage.lexical import LexicalIndex
 from memstream.storage.lexical_terms import terms
 
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Scores = NDArray[np.floating[Any]]
-
 _ROW_BYTES = 300
-_GROWTH = 1.25
-
-
-class Column:
-    """An array that grows at its end."""
-
-    def __init__(self, dtype: DTypeLike, *shape: int) -> None:
-        self._held: NDArray[Any] = np.zeros((0, *shape), dtype)
-        self.values = self._held
-
-    def extend(self, more: Sequence[Any] | NDArray[Any]) -> None:
-        if not len(more):
-            return
-        size, end = len(self.values), len(self.values) + len(more)
-        if end > len(self._held):
-            self._held = np.empty(
-                (int(end * _GROWTH), *(self._held.shape[1:] or getattr(more[0], "shape", ()))),
-                self._held.dtype,
-            )
-            if size:
-                self._held[:size] = self.values
-        self._held[size:end] = more
-        self.values = self._held[:end]
 
 
 class ItemIndex:
@@ -53,6 +26,7 @@ class ItemIndex:
         self.link_turns = Column(np.intp)
         self._sampling_keys = Column(np.float32)  # 0 to 1, from a hash of each row's item
         self._vectors: Column | None = Column(np.float32)
+        self.signs = Signs()  # of the vectors, while they are held
 
     @property
     def vectors(self) -> Vectors | None:
@@ -69,7 +43,7 @@ class ItemIndex:
 
     def release_vectors(self) -> None:
         """From now on Milvus serves this index's dense search."""
-        self._vectors = None
+        self._vectors, self.signs = None, Signs()
 
     def add(self, entries: Sequence[tuple[Embedding, str, Sequence[int]]]) -> None:
         """Each entry is a vector, its text and its turns' numbers. One item's entries are adjacent."""
@@ -84,8 +58,9 @@ class ItemIndex:
         self._sampling_keys.extend([zlib.crc32(repr(item).encode()) / 2**32 for item in self.items[first:]])
         self.link_rows.extend([row for row, (*_, turns) in enumerate(entries, first) for _ in turns])
         self.link_turns.extend([turn for *_, turns in entries for turn in turns])
-        if self._vectors:
+        if self._vectors and entries:
             self._vectors.extend([embedding.vector for embedding, *_ in entries])
+            self.signs.extend(self._vectors.values[first:])
 
     def remove(self, ids: Iterable[str]) -> None:
         for item_id in ids:
@@ -120,10 +95,3 @@ class ItemIndex:
         return np.flatnonzero(
             among & (self._sampling_keys.values < size / max(int(np.count_nonzero(among)), 1))
         )
-
-
-def top(scores: NDArray[Any], count: int) -> Rows:
-    """The places of the `count` highest scores, in no set order."""
-    if len(scores) <= count:
-        return np.arange(len(scores))
-    return np.argpartition(scores, -count)[-count:]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Column, Rows
+from memstream.agents.recall.cache.columns import Column, Rows
 from memstream.agents.recall.cache.tags import Tags
 from memstream.agents.text.english.words import INTERJECTIONS, word_set
 from memstream.agents.text.sentences import is_question, sentences

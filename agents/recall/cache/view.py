@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from memstream.agents.models.requests.model import AREAS, RequestModel
 from memstream.agents.models.statements.model import Floats
+from memstream.agents.recall.cache.columns import Column
 from memstream.agents.recall.cache.fact_table import FactTable
-from memstream.agents.recall.cache.item_index import Column, ItemIndex
+from memstream.agents.recall.cache.item_index import ItemIndex
 from memstream.agents.recall.cache.turn_table import TurnTable
 from memstream.core.records import Borrowed, Change, Embedding, Fact, ItemKind
 from memstream.storage import tables
@@ -45,6 +46,7 @@ class SpaceView:
         )  # each turn's, once measured, and the passages that it was measured on
         self.facts_of_turn: dict[str, dict[str, Fact]] = {}  # with those that are not indexed
         self.borrowed: dict[str, list[Borrowed]] = {}  # by turn
+        self.borrowing = Column(np.bool_)  # whether each turn is among those
         self._consolidated: set[str] = set()  # turns whose facts are here
         self._turns_of: dict[str, tuple[str, ...]] = {}  # of each fact and episode
         self.memo: dict[int, dict[Any, Any]] = {}  # what readers worked out about a turn, until it is edited
@@ -113,6 +115,7 @@ class SpaceView:
         )
         added = len(self.turn_table) - len(self.first_passages.values)
         self.first_passages.extend([-1] * added)
+        self.borrowing.extend([False] * added)
         self.novelty.extend(np.zeros(added, _NOVELTY))
         for turn_id in turns:
             self.first_passages.values[numbers[turn_id]] = item_index.rows_of.get(turn_id, [-1])[0]
@@ -141,7 +144,8 @@ class SpaceView:
         self._index("fact", rows, {fact.id: (fact.text, fact.turn_ids) for fact in kept})
 
     def _load_episodes(self, session: Session, ids: Sequence[str]) -> None:
-        for turn_id in (turn_id for episode_id in ids for turn_id in self._turns_of.pop(episode_id, ())):
+        before = [turn_id for episode_id in ids for turn_id in self._turns_of.pop(episode_id, ())]
+        for turn_id in before:
             self._consolidated.discard(turn_id)
             self.borrowed.pop(turn_id, None)
         episodes = session.episodes.having("id", ids)
@@ -150,6 +154,12 @@ class SpaceView:
             self._consolidated.update(episode.turn_ids)
             for part in episode.borrowed:
                 self.borrowed.setdefault(part.turn_id, []).append(part)
+        numbers = self.turn_table.numbers
+        for turn_id in numbers.keys() & {
+            *before,
+            *(part.turn_id for one in episodes for part in one.borrowed),
+        }:
+            self.borrowing.values[numbers[turn_id]] = turn_id in self.borrowed
         if "episode" in self.item_indexes:
             items = {episode.id: (episode.narrative, episode.turn_ids) for episode in episodes}
             self._index("episode", _vectors(session, "episode", items), items)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Scores
+from memstream.agents.recall.cache.columns import Scores
 from memstream.agents.recall.candidates import Candidates, relative
 from memstream.agents.recall.signals.matching import Signals
 

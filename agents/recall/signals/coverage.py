@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Rows, Scores
+from memstream.agents.recall.cache.columns import Rows, Scores
 from memstream.agents.recall.candidates import Candidates, relative
 from memstream.agents.recall.signals.matching import Signals
 from memstream.storage.lexical_terms import terms

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from memstream.agents.recall.cache.item_index import Mask, Rows, Scores
+from memstream.agents.recall.cache.columns import Mask, Rows, Scores
 from memstream.agents.recall.candidates import Candidates, relative, said_by, within
 from memstream.agents.recall.question import spoken_of
 from memstream.core.records import ItemKind

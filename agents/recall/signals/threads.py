@@ -3,7 +3,7 @@
 import numpy as np
 
 from memstream.agents.models.statements import judge
-from memstream.agents.recall.cache.item_index import Rows, Scores
+from memstream.agents.recall.cache.columns import Rows, Scores
 from memstream.agents.recall.candidates import Candidates, relative
 from memstream.agents.recall.signals.matching import Signals
 
@@ -52,11 +52,9 @@ class Threads:
     def _likeliest(self) -> Scores:
         """A turn with no fact stands in for one, or else the best of a poor lot of facts would pass it."""
         turns = self._all
-        without_facts = turns.spoken & ~turns.by_assistant
+        # Pasted words gave no fact on purpose.
+        without_facts = turns.spoken & ~turns.by_assistant & ~turns.view.borrowing.values[turns.turns]
         without_facts[self._facts.places] = False
-        for place in np.flatnonzero(without_facts).tolist() if turns.view.borrowed else ():
-            # Pasted words gave no fact on purpose.
-            without_facts[place] = turns.turn_at(place).id not in turns.view.borrowed
         own = np.exp((_MEANING + _TURNS_MEANING) * turns.meaning + _WORDS * relative(turns.bm25))
         own *= without_facts
         chances: Scores = (self._best(self._odds) + own) / ((self._odds.sum() + own.sum()) or 1)

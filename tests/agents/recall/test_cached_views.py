@@ -1,7 +1,10 @@
 import random
 
+import numpy as np
 import pytest
 
+from memstream.agents.recall import dense
+from memstream.agents.recall.cache.signs import Signs
 from memstream.agents.recall.cache.turn_table import TurnTable
 from memstream.agents.recall.cache.view import SpaceView
 from memstream.agents.recall.cache.views import ViewCache
@@ -64,3 +67,24 @@ def test_the_cache_keeps_to_its_budget_and_an_erasure_replaces_the_view(shared):
     with cache.open(store.space("default", names[-1])) as view:
         assert [held.id for held in view.turn_table.turns] == ["clocks"]
     store.close()
+
+
+def test_a_space_that_is_scanned_by_its_signs_gives_the_same_hits(shared, monkeypatch):
+    shared.add("u", turns())
+    shared.flush("u")
+    scanned_whole, scores = results(shared)
+    monkeypatch.setattr(dense, "_MOST_SCANNED", 0)
+    monkeypatch.setattr(dense, "_COMPARED_FOR_EACH", 2)
+    assert results(shared) == (scanned_whole, pytest.approx(scores, abs=0.05))
+
+
+@pytest.mark.parametrize("size", [100, 384])
+def test_signs_keep_the_near_vectors_of_the_given_rows_and_few_others(size):
+    rng = np.random.default_rng(0)
+    vectors, sought = rng.normal(size=(2000, size)).astype(np.float32), rng.normal(size=size)
+    vectors[::100] += sought
+    signs = Signs()
+    signs.extend(vectors[:700])
+    signs.extend(vectors[700:])
+    found = signs.most_alike(sought, np.arange(1000, 2000), 30)
+    assert set(range(1000, 2000, 100)) <= set(found) and 30 <= len(found) < 60 and found.min() >= 1000
