@@ -50,19 +50,22 @@ class Backfill:
 
     def __init__(self) -> None:
         self._seen: dict[str, float] = {}  # by a space's key
+        self._began: dict[str, float] = {}
         self._last_turn: dict[str, float] = {}  # by stage
 
     def note(self, key: str, goes_on: bool) -> None:
         if goes_on:
             self._seen[key] = time.monotonic()
+            self._began.setdefault(key, self._seen[key])
         else:
             self._seen.pop(key, None)
+            self._began.pop(key, None)
 
     def gives_way(self, stage: str, key: str) -> bool:
         now = time.monotonic()
         if now - self._seen.get(key, -math.inf) > _STALE_SECONDS:
             return False
-        if now - self._last_turn.setdefault(stage, now) < _PATIENCE_SECONDS:
+        if now - max(self._began[key], self._last_turn.get(stage, -math.inf)) < _PATIENCE_SECONDS:
             return True
         self._last_turn[stage] = now
         return False

@@ -66,7 +66,8 @@ class Embedder:
         if len(text.encode()) <= _SHORT_BYTES:
             return [(0, len(text))]
         encoder = self._encoder()
-        return _split(text, encoder.token_starts(text), encoder.passage_tokens - _LABEL_TOKENS)
+        size = encoder.passage_tokens - _LABEL_TOKENS
+        return _split(text, encoder.token_starts(text) if len(text.encode()) > size else [], size)
 
     def _encoder(self) -> Encoder:
         with self._loading:

@@ -1,12 +1,15 @@
 import random
+from types import SimpleNamespace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memstream.storage.watermarks import Frontier
 from memstream.streams import backlog as module
+from memstream.streams import signals
 from memstream.streams.backlog import BATCH_WEIGHT, Backlog, Claim
 from memstream.streams.log import Record
+from memstream.streams.signals import Backfill
 
 
 def filled(*runs):
@@ -131,3 +134,12 @@ def test_each_space_keeps_its_order_and_nothing_unfinished_is_reported_as_done(s
 
 def key_of(claim):
     return claim.space and claim.tenant + claim.space
+
+
+def test_later_stages_wait_out_a_short_backfill_and_step_now_and_then_in_a_long_one(monkeypatch):
+    backfill, gave_way = Backfill(), []
+    for second, goes_on in ((0, True), (4, True), (6, True), (7, True), (8, False), (100, True), (106, True)):
+        monkeypatch.setattr(signals, "time", SimpleNamespace(monotonic=lambda at=second: at))
+        backfill.note("space", goes_on)
+        gave_way.append(backfill.gives_way("episodes", "space"))
+    assert gave_way == [True, True, False, True, False, True, False]
