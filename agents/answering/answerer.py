@@ -64,7 +64,7 @@ class Answerer:
         chosen = settings.answering
         general = models.get("answerer") if chosen.answerer == "model" else None
         self._writer = ModelWriter(general, models.get("aggregator")) if general else None
-        reads = chosen.answerer == "model" and (chosen.check_model or not general)
+        reads = chosen.answerer == "model" and (settings.checks_model or not general)
         self._reader = SmallReader(chosen.reader, settings.threads) if reads else None
 
     def plan(self, space: Space, inquiry: Inquiry, trace: Trace, wake: bool) -> Plan:

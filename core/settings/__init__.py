@@ -79,6 +79,11 @@ class Settings(BaseSettings):
         chosen = self.answering.assistant_model or self.models.assistant.model or self.models.model
         return bool(self.preset != "cpu" or chosen or self.kafka.bootstrap_servers)
 
+    @property
+    def checks_model(self) -> bool:
+        """A hosted model is usually the better judge, and its users expect no large download."""
+        return self.preset != "api" if self.answering.check_model is None else self.answering.check_model
+
     @classmethod
     def load(cls, **arguments: Any) -> "Settings":
         try:

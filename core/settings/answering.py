@@ -12,10 +12,10 @@ class AnsweringSettings(Section):
         "model", description="What writes an answer. With `evidence` it is the best turn itself."
     )
     reader: str = Field("google/flan-t5-base", description="The Flan-T5 model of the small reader.")
-    check_model: bool = Field(
-        True,
-        description="Where a generative model writes answers, the small reader answers too, and its answer "
-        "stands if it is sure or the model's is not borne out. Turn it off to trust a strong model.",
+    check_model: bool | None = Field(
+        None,
+        description="Have the small reader check a generative model's answers. Unset, it does, except with "
+        "the api preset.",
     )
     min_confidence: float | None = Field(
         None,

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from memstream import Memory
+from memstream import Memory, Settings
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn
 from memstream.agents.answering.model_check import checked
 from memstream.agents.recall.question import parse
@@ -115,3 +115,10 @@ def test_when_the_model_fails_the_small_reader_answers(memory, endpoint):
 def test_with_no_check_or_no_reader_the_models_answer_is_given(tmp_path, endpoint, answering):
     with opened(tmp_path, endpoint, **answering) as memory:
         assert ask(memory, endpoint, "Who is our vet?", "the tent", "tent").text == "the tent"
+
+
+@pytest.mark.parametrize(
+    ("preset", "chosen", "checks"), [("cpu", None, True), ("api", None, False), ("api", True, True)]
+)
+def test_the_api_preset_has_no_check_unless_it_is_asked_for(preset, chosen, checks):
+    assert Settings.load(preset=preset, answering={"check_model": chosen}).checks_model is checks
