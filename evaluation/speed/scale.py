@@ -23,7 +23,7 @@ _BATCH = 500
 def growth(conversations: Sequence[Conversation], folder: Path, smallest: int) -> Iterator[Figure]:
     """Spaces that `folder` already holds are reused. Memory is reported only if they were all built."""
     sizes = [smallest * factor for factor in (1, *_TARGETS)]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:  # for a peak of its own
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:  # for a peak of its own
         rounds, peak_mb = pool.submit(_measure, conversations, folder, sizes).result()
     small, *larger = (percentiles(side, 50) for side in zip(*rounds, strict=True))
     for size, medians, target in zip(sizes[1:], larger, _TARGETS.values(), strict=True):

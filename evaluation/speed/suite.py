@@ -81,6 +81,8 @@ def command(
         )
     if plot:
         require_extra("eval", "A plot")
+    if Part.users in parts:
+        require_extra("eval", "The memory of many users")
     if Part.thorough in parts:
         require_extra("local", "The baseline of thorough recall")
     conversations = workload.conversations(locomo, turns, questions)

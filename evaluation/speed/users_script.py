@@ -5,7 +5,6 @@ It uses only the public API, and counts the CPU time of all of its threads.
 
 import json
 import os
-import resource
 import statistics
 import sys
 import time
@@ -48,18 +47,22 @@ def opening(folder: str) -> dict[str, float]:
 
 
 def weight(folder: str, spaces: list[str], question: str) -> dict[str, float]:
-    """After a write that gives a fact, so that the models are loaded, and a recall in every space."""
+    """After a write that gives a fact, so that the models are loaded, and a recall in every space.
+
+    It samples its memory, since the peak that Linux reports would include that of the process that began it.
+    """
+    import psutil
+
     from memstream import Memory
 
+    process, peak = psutil.Process(), 0
     with Memory.open(folder) as memory:
         memory.add("writer", "I moved to Porto last week.")
         memory.flush("writer")
         for space in spaces:
             memory.recall(space, question)
-    return {
-        "MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        * (1e-6 if sys.platform == "darwin" else 1.024e-3)
-    }
+            peak = max(peak, process.memory_info().rss)
+    return {"MB": peak / 1e6}
 
 
 def messages(

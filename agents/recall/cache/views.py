@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from memstream.agents.recall.cache.view import SpaceView
 from memstream.storage.space import Space
 
-_ENTRY_BYTES = 20_000
+_ENTRY_BYTES = 60_000  # what a view's arrays and tables take, however few turns it holds
 
 
 @dataclass(slots=True)

@@ -59,10 +59,10 @@ def test_the_cache_keeps_to_its_budget_and_an_erasure_replaces_the_view(shared):
     for name in names:
         shared.wait(shared.add(name, [turn("I keep bees.", id="bees"), turn("I mend clocks.", id="clocks")]))
     store = RecordStore.open(shared.settings)
-    cache = ViewCache(70_000, lambda: SpaceView((), TurnTable(1800), 2**20))
+    cache = ViewCache(200_000, lambda: SpaceView((), TurnTable(1800), 2**20))
     for name in names:
         with cache.open(store.space("default", name)):
-            assert 0 < cache.bytes <= 70_000
+            assert 0 < cache.bytes <= 200_000
     shared.forget(names[-1], turn_ids=["bees"])
     with cache.open(store.space("default", names[-1])) as view:
         assert [held.id for held in view.turn_table.turns] == ["clocks"]
