@@ -28,11 +28,13 @@ def download_everything():
     jars()
     with (
         tempfile.TemporaryDirectory() as data,
-        Memory.open(data, answering={"answerer": "evidence"}) as memory,
+        Memory.open(data, answering={"answerer": "evidence", "assistants": True}) as memory,
     ):
         memory.add("ana", "I moved to Porto.")
         memory.flush("ana")
-        memory.ask("ana", "Which cities have I moved to?", effort="thorough", timeout=3600)
+        answer = memory.ask("ana", "Which cities have I moved to?", effort="thorough", timeout=3600)
+    if not answer.blocks_read:
+        raise MissingPart(f"the assistant's model could not be loaded: {'; '.join(answer.notes)}")
 
 
 def main(options):
