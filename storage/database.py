@@ -207,7 +207,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 def upsert(
     connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], *, replace: bool = True
 ) -> None:
-    """Inserts rows. One that is already there is replaced, or with `replace=False` left alone."""
+    """Inserts rows whose keys differ. One that is already there is replaced, or with `replace=False` kept."""
     if rows:
         connection.execute(_upsert_statement(connection.dialect.name, table, replace), rows)
 
@@ -215,10 +215,13 @@ def upsert(
 @cache
 def _upsert_statement(dialect: str, table: sa.Table, replace: bool) -> sa.Executable:
     insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    if not replace:
-        return insert.on_conflict_do_nothing()
-    changed = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
+    if replace:
+        changed = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+        insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changed)
+    else:
+        insert = insert.on_conflict_do_nothing()
+    # PostgreSQL plans each statement anew. With a RETURNING, SQLAlchemy sends many rows as one statement.
+    return insert if dialect == "sqlite" else insert.returning(sa.null())
 
 
 def in_chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -1,5 +1,6 @@
 """The look-ups that each kind of record needs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
@@ -9,6 +10,10 @@ from memstream.core.records import Block, Edit, Episode, EpisodeState, Fact, Rev
 from memstream.storage import tables
 from memstream.storage.database import in_chunks
 from memstream.storage.rows import DerivedRows, Rows
+
+_ASSIGN = tables.turns.update().where(
+    tables.turns.c.space == sa.bindparam("key"), tables.turns.c.id.in_(sa.bindparam("ids", expanding=True))
+)
 
 
 def _sortable(moment: datetime, tie: object) -> str:
@@ -69,12 +74,12 @@ class TurnRows(Rows[Turn]):
         return list(self._connection.scalars(sa.select(self.table.c.id).where(self._mine, sa.or_(*reasons))))
 
     def assign(self, episode_ids: dict[str, str]) -> None:
-        if episode_ids:
-            update = self.table.update().where(self._mine, self.table.c.id == sa.bindparam("turn"))
-            rows = [
-                {"turn": turn_id, "episode_id": episode_id} for turn_id, episode_id in episode_ids.items()
-            ]
-            self._connection.execute(update, rows)
+        members: defaultdict[str, list[str]] = defaultdict(list)
+        for turn_id, episode_id in episode_ids.items():
+            members[episode_id].append(turn_id)
+        for episode_id, turn_ids in members.items():
+            for some in in_chunks(turn_ids):
+                self._connection.execute(_ASSIGN, {"key": self._space, "ids": some, "episode_id": episode_id})
 
 
 class RevisionRows(Rows[Revision]):

@@ -1,5 +1,6 @@
 """One suite for both record stores."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
@@ -192,4 +193,20 @@ def test_a_sweep_reads_no_table_that_grows_with_the_spaces(tmp_path):
     assert {plan for plan in plans if plan.startswith("SCAN") and "parked" not in plan} == {
         "SCAN spaces USING INDEX spaces_unpurged",
         "SCAN spaces USING INDEX spaces_unpublished",
+    }
+
+
+def test_more_rows_than_one_statement_holds_are_stored_replaced_and_assigned(store):
+    space, ids = store.space("t", "one"), [f"t{number}" for number in range(2500)]
+    with space.write() as session:
+        session.turns.put(a_turn(one) for one in ids[:1500])
+        session.turns.put(a_turn(one, text="Again.") for one in ids[1000:])
+        session.turns.assign(dict.fromkeys(ids[:2400], "long") | dict.fromkeys(ids[2400:-1], "short"))
+    with space.read() as session:
+        stored = Counter((turn.text, turn.episode_id) for turn in session.turns.all())
+    assert stored == {
+        ("Hello.", "long"): 1000,
+        ("Again.", "long"): 1400,
+        ("Again.", "short"): 99,
+        ("Again.", None): 1,
     }
