@@ -71,6 +71,7 @@ class EmbeddedLog:
     async def close(self) -> None:
         with suppress(Unavailable):  # what is left is processed again, to no effect
             await self.delete_finished()
+            await self.run(self.queue.shrink_if_empty)
         await self.run(self.queue.close)
         self._thread.shutdown(wait=False)
 

@@ -79,6 +79,12 @@ class DurableQueue:
             if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise Unavailable(f"another program is reading {self._path}, so erasure cannot finish yet")
 
+    def shrink_if_empty(self) -> None:
+        """The file would otherwise keep the size of its largest backlog."""
+        with self._translated():
+            if self._db.execute("PRAGMA freelist_count").fetchone()[0] and self.oldest() == self.end:
+                self._db.execute("VACUUM")
+
     def close(self) -> None:
         self._db.close()
 

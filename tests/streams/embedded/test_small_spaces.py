@@ -3,6 +3,7 @@
 import tarfile
 
 from memstream.storage.index import LITE_FOLDER
+from memstream.streams.embedded.queue import LOG_FILE
 from tests.promises.write_folder import FOLDERS
 from tests.streams.embedded.test_recovery import rows_in_milvus_and_store
 from tests.support.process import eventually
@@ -42,3 +43,13 @@ def test_turns_that_come_one_by_one_are_cut_as_a_batch_is_once_a_few_have_gather
         memory.flush(space)
         sizes.append([len(episode.turn_ids) for episode in memory.export(space).episodes])
     assert sizes[0] == sizes[1] and len(sizes[0]) > 1
+
+
+def test_a_closed_log_does_not_keep_the_size_of_its_backlog(open_memory, tmp_path):
+    open_memory().close()
+    empty = (tmp_path / "data" / LOG_FILE).stat().st_size
+    with open_memory() as memory:
+        memory.add("ana", [turn(f"I planted {n} trees.", metadata={"note": "x" * 2000}) for n in range(50)])
+        memory.flush("ana")
+    assert (tmp_path / "data" / LOG_FILE).stat().st_size == empty
+    assert open_memory().status("ana").turns == 50
