@@ -19,6 +19,7 @@ a statement of either, a value of anything, words that are borrowed or of anothe
 
 _EDGE = 2.5  # a neighbouring token whose log-odds are within this of the best is part of the value
 _NEVER = -20.0
+_BETWEEN = r"\W+(?:\w+\W+){0,2}?"
 _WORD_START = re.compile(r"[^\s(\"“‘]*$")
 _WORD_END = re.compile(r"\w*(?:[.,:'’/-]\w+)*%?")
 
@@ -39,7 +40,7 @@ class Spot:
 
     def of(self, words: str) -> dict[str, float] | None:
         """Each output at the likeliest token of these words. None if the message lacks them."""
-        spans = [found.span() for found in re.finditer(re.escape(words), self.message)]
+        spans = [found.span() for found in re.finditer(re.escape(words), self.message)] or self._apart(words)
         rows = [
             row
             for row, (first, last) in enumerate(self.places)
@@ -49,6 +50,12 @@ class Spot:
             return None
         best = max(rows, key=lambda row: self.outputs[row, :2].max())
         return dict(zip(OUTPUTS, self.outputs[best].tolist(), strict=True))
+
+    def _apart(self, words: str) -> list[tuple[int, int]]:
+        """Where the words stand in this order with a few others between, which a reader tends to drop."""
+        pattern = _BETWEEN.join(re.findall(r"\w+", words))
+        found = re.finditer(rf"\b{pattern}\b", self.message, re.IGNORECASE) if pattern else ()
+        return [one.span() for one in found]
 
 
 def lead(question: str, before: str = "") -> str:

@@ -55,6 +55,13 @@ def test_the_spotter_marks_the_value_and_is_not_swayed_by_its_neighbours_in_a_pa
     )
 
 
+def test_a_value_is_spotted_though_the_reader_dropped_a_few_of_its_words(model):
+    message = "I speak some French and a little Dutch."
+    (spot,) = spotter.Spotter(model).spot("Which languages do I speak?", "", [message], lambda: True)
+    assert spot.of("french and Dutch") == spot.of("French and a little Dutch") is not None
+    assert [spot.of(words) for words in ("French and German", "Dutch and French", "?")] == [None] * 3
+
+
 def test_a_spotter_that_is_trained_anew_finds_what_it_was_shown(model, tmp_path, monkeypatch):
     (tmp_path / "questions.tsv").write_text("home\tcity\tWhere do I live?")
     life = [
