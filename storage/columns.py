@@ -35,7 +35,8 @@ class JsonText(TypeDecorator[Any]):
     def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
         if value is None:
             return None
-        return json.dumps(self._adapter.dump_python(value), default=_portable_text, ensure_ascii=False)
+        plain = self._adapter.dump_python(value)
+        return json.dumps(plain, default=_portable_text, ensure_ascii=False, separators=(",", ":"))
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         if value is None:

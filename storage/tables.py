@@ -24,15 +24,26 @@ def _table(
     required: dict[str, Any] | None = None,
     optional: dict[str, Any] | None = None,
     indexes: tuple[str, ...] = (),
+    sparse_indexes: tuple[str, ...] = (),
 ) -> sa.Table:
+    """A sparse index leaves out the rows in which its last column is null, as it is in most."""
+
+    def index(columns: str, only: sa.ColumnElement[bool] | None = None) -> sa.Index:
+        return _index(f"{name}_by_{columns.replace(' ', '_')}", *columns.split(), only=only)
+
     return sa.Table(
         name,
         metadata,
         *(sa.Column(column, kind, primary_key=True, autoincrement=False) for column, kind in key.items()),
         *(sa.Column(column, kind, nullable=False) for column, kind in (required or {}).items()),
         *(sa.Column(column, kind) for column, kind in (optional or {}).items()),
-        *(sa.Index(f"{name}_by_{index.replace(' ', '_')}", *index.split()) for index in indexes),
+        *map(index, indexes),
+        *(index(columns, sa.column(columns.split()[-1]).is_not(None)) for columns in sparse_indexes),
     )
+
+
+def _index(name: str, *columns: Any, only: sa.ColumnElement[bool] | None) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=only, postgresql_where=only)
 
 
 _ITEM = {"space": Text, "id": Text}
@@ -50,8 +61,8 @@ spaces = _table(
 # Each of these indexes holds only the few spaces that meet its condition, so a sweep reads no others.
 UNPUBLISHED = spaces.c.published_version < spaces.c.version
 UNPURGED = spaces.c.purged < spaces.c.purges
-sa.Index("spaces_unpublished", spaces.c.key, sqlite_where=UNPUBLISHED, postgresql_where=UNPUBLISHED)
-sa.Index("spaces_unpurged", spaces.c.key, sqlite_where=UNPURGED, postgresql_where=UNPURGED)
+_index("spaces_unpublished", spaces.c.key, only=UNPUBLISHED)
+_index("spaces_unpurged", spaces.c.key, only=UNPURGED)
 turns = _table(
     "turns",
     _ITEM,
@@ -60,7 +71,8 @@ turns = _table(
      "salience": Double, "reasons": _STRINGS, "published_at": Double, "arrived_at": Double, "log": Text,
      "log_partition": Integer, "log_offset": BigInteger, "is_fact": Boolean},
     {"speaker": Text, "title": Text, "episode_id": Text, "erase_at": Double},
-    indexes=("space seq", "space position", "space sort_key", "space arrived_at", "erase_at"),
+    indexes=("space seq", "space position", "space sort_key", "space arrived_at"),
+    sparse_indexes=("erase_at",),
 )
 revisions = _table(
     "revisions",
@@ -77,7 +89,8 @@ episodes = _table(
      "method": Text, "attempts": Integer, "borrowed": JsonText(tuple[Borrowed, ...])},
     {"cut_reason": Text, "event_time": _INTERVAL, "draft": JsonText(Draft), "scene_id": Text, "failure": Text,
      "due_at": Double},
-    indexes=("state space first_seq", "space session_id", "space scene_id", "due_at"),
+    indexes=("state space first_seq", "space session_id", "space scene_id"),
+    sparse_indexes=("due_at",),
 )
 facts = _table(
     "facts",
@@ -90,15 +103,16 @@ facts = _table(
      "valid_until": MomentText, "repeats": Text, "steered_at": MomentText, "prune_at": Double,
      "span": JsonText(tuple[int, int]), "position": BigInteger, "counts_from": MomentText, "ended_by": Text,
      "doubted_by": Text, "pinned_at": MomentText, "confirmed_end": Text},
-    indexes=("space slot", "space episode_id", "space sort_key", "prune_at", "space ended_by",
-             "space doubted_by", "space signature_version subject"),
+    indexes=("space slot", "space episode_id", "space sort_key", "space signature_version subject"),
+    sparse_indexes=("prune_at", "space ended_by", "space doubted_by"),
 )
 edits = _table(
     "edits",
     _ITEM,
     {"fact_id": Text, "operation": Text, "reason": Text, "lineage": _STRINGS, "at": Double},
     {"cause_id": Text},
-    indexes=("space fact_id", "space cause_id"),
+    indexes=("space fact_id",),
+    sparse_indexes=("space cause_id",),
 )
 scenes = _table(
     "scenes",
@@ -126,8 +140,8 @@ vectors = _table(
     {"space": Text, "kind": Text, "item_id": Text, "generation": Integer, "start": Integer},
     {"end": Integer, "stamp": BigInteger, "pending": Boolean},
     {"vector": LargeBinary},
-    indexes=("pending space",),
 )
+_index("vectors_by_pending_space", vectors.c.pending, vectors.c.space, only=vectors.c.pending == sa.true())
 journal = _table(
     "journal",
     {"space": Text, "version": BigInteger},

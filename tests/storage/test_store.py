@@ -196,6 +196,24 @@ def test_a_sweep_reads_no_table_that_grows_with_the_spaces(tmp_path):
     }
 
 
+def test_a_look_up_by_a_column_that_is_mostly_null_uses_its_sparse_index(tmp_path):
+    store = RecordStore.open(Settings.load(data=tmp_path))
+    plans = []
+    with store.space("t", "one").read() as session:
+
+        @sa.event.listens_for(session.connection, "before_cursor_execute")
+        def explain(connection, cursor, statement, parameters, *_):
+            plans.append(cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters).fetchone()[3])
+
+        for ids in (["a"], ["a", "b"]):
+            session.facts.having("ended_by", ids)
+            session.facts.having("doubted_by", ids)
+            session.edits.having("cause_id", ids)
+    store.close()
+    used = ["facts_by_space_ended_by", "facts_by_space_doubted_by", "edits_by_space_cause_id"]
+    assert [plan.split()[4] for plan in plans] == 2 * used
+
+
 def test_more_rows_than_one_statement_holds_are_stored_replaced_and_assigned(store):
     space, ids = store.space("t", "one"), [f"t{number}" for number in range(2500)]
     with space.write() as session:
