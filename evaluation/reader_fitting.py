@@ -110,7 +110,9 @@ class Examples:
         choices = [
             [
                 (one.signals, asked.accepts(one.text))
-                for one in values.with_rivals(found, values.time_asked(asked.task.question), answers)
+                for one in values.eligible(
+                    values.with_rivals(found, values.time_asked(asked.task.question), answers)
+                )
             ]
             for asked, found in self.values
         ]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn, best_sentence
 from memstream.agents.answering.reader import (
+    advice,
     amounts,
     elapsed,
     instances,
@@ -100,6 +101,8 @@ def read(task: Task) -> DraftAnswer | None:
         return None
     if task.own[0].turn.kind == "document":
         return yes_or_no.answer(task) if question.kind == "closed" else phrases.one(task)
+    if advice.asks_for_it(task) and _is_one_persons(task):
+        return advice.answer(task)
     return _worked_out(task) if _needs_a_rule(task) else _picked_out(task)
 
 
@@ -130,8 +133,11 @@ def _worked_out(task: Task) -> DraftAnswer | None:
         and (not by_the_calendar or _SO_FAR.search(task.question.text))
     ):
         return stated
-    counted = instances.count(task) if instances.things_counted(task) and not by_the_calendar else None
-    drafts = filter(None, (stated, counted, elapsed.answer(task)))
+    counted = instances.count(task) if instances.can_count(task) and not by_the_calendar else None
+    worked_out = elapsed.answer(task)
+    if worked_out and worked_out.rule == "span" and stated and (stated.confidence or 0) >= _STATED:
+        return stated  # two turns that mention a thing need not tell of its start and its end
+    drafts = filter(None, (stated, counted, worked_out))
     return max(drafts, key=lambda draft: draft.confidence or 0.0, default=None)
 
 

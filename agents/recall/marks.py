@@ -95,7 +95,7 @@ class BorrowedWords:
         Pasted words cannot if the question is about what was written round them ("what did my landlord
         say?"), and they get the benefit of the doubt if nothing was.
         """
-        if not question.personal:
+        if question.frame.people or not question.about_someone:
             return [part for part in self.parts if part.voice == "recalled"]
 
         def misleads(part: Borrowed) -> bool:

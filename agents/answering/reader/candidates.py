@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from memstream.agents.answering.evidence import SourceTurn
-from memstream.agents.answering.reader import confidence, signals
+from memstream.agents.answering.reader import confidence, named_time, signals
 from memstream.agents.answering.reader.quantities import quantities_in
 from memstream.agents.answering.reader.signals import LEAST_LOGPROB
 from memstream.agents.answering.reader.support import coverage, supported, words_in
@@ -53,11 +53,11 @@ def read(
     of_the_assistant = any(role == "assistant" for _, role in task.question.people)
     searched = [] if of_the_assistant else task.find(question, SEARCHED)
     recalled = _recalled(task, of_the_assistant)
-    pool = _within(
-        list(filter(may_answer, [*recalled, *searched])), task.excerpt, _MOST_SPOTTED, _SPOTTED_CHARS
-    )
+    pool = list(filter(may_answer, [*recalled, *searched]))
+    timely = [] if follow else [source for source in pool if named_time.fit(task, source) > 0]
+    pool = _within(timely or pool, task.excerpt, _MOST_SPOTTED, _SPOTTED_CHARS)
     pool = list(filter(may_answer, task.with_quoted(pool)))
-    reading = _Reading(task, question)
+    reading = _Reading(task, named_time.without_it(question, task.now) if timely else question)
     reading.spot(pool)
     first = [*pool[:_READ_BY_RANK], *reading.likeliest(pool[_READ_BY_RANK:])[:_READ_BY_SPOT]]
     reading.read(

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn
-from memstream.agents.answering.reader import confidence
+from memstream.agents.answering.reader import confidence, named_time
 from memstream.agents.answering.reader.amounts import fitting
 from memstream.agents.answering.reader.events import dates_in, day_of
+from memstream.agents.answering.reader.quantities import TIME_UNIT
 from memstream.agents.answering.reader.support import Word, coverage, supported, words_in
 from memstream.agents.answering.reader.task import Task
 from memstream.agents.text.dates.mentions import resolve
@@ -20,6 +21,9 @@ from memstream.storage.lexical_terms import terms, words
 
 _HOW_MANY = re.compile(r"\b(?:how many|(?:the|total) number of) ([^?.!]+)", re.IGNORECASE)
 _OCCASIONS = re.compile(r"^(?:times|occasions) ", re.IGNORECASE)
+_NOT_COUNTED = re.compile(
+    rf"^(?:(?:{TIME_UNIT})s|\w+ (?:an?|per|each|every) (?:{TIME_UNIT}))\b", re.IGNORECASE
+)
 _HEARSAY = re.compile(
     r",? ?\b(?:(?:going by|according to) what .*|(?:that |have |did )?(?:i|we)(?:'ve| have)? (?:t(?:old"
     r"|ell) you|mentioned|said|reported)(?: about| that)?"
@@ -56,6 +60,12 @@ def things_counted(task: Task) -> str | None:
     """What follows "how many", as in "concerts did I go to"."""
     found = _HOW_MANY.search(task.question.text)
     return found[1] if found else None
+
+
+def can_count(task: Task) -> bool:
+    """The number of turns that tell of something is not a length of time, nor how often it happens."""
+    things = things_counted(task)
+    return bool(things) and not _NOT_COUNTED.search(things or "")
 
 
 def states_their_number(task: Task, source: SourceTurn) -> bool:
@@ -190,11 +200,7 @@ def _compared(task: Task, found: Sequence[Instance]) -> list[Instance]:
 
 def _plain(task: Task, things: str) -> str:
     """Without the time that it names, which is checked by rule, and without asides such as "so far"."""
-    for mention in reversed(resolve(things, task.now, assume_past=True)):
-        things = (
-            re.sub(r"(?:\b(?:in|during|over|on) )?$", "", things[: mention.start]) + things[mention.end :]
-        )
-    return " ".join(_HEARSAY.sub(" ", things).split())
+    return " ".join(_HEARSAY.sub(" ", named_time.without_it(things, task.now)).split())
 
 
 def _period(task: Task) -> Interval | None:
@@ -205,7 +211,10 @@ def _period(task: Task) -> Interval | None:
 
 
 def _kind(plain: str) -> Sequence[Word]:
-    """The noun that is counted: the last word before the verb. For occasions, the words of the event."""
+    """The noun that is counted, which is the last word before the verb. For occasions, the event's words.
+
+    In "jars of honey" and "kinds of bird", a turn may put its number before either noun.
+    """
     said = words(plain)
     if _OCCASIONS.match(plain):
         return words_in(" ".join(said[1:]))
@@ -213,7 +222,8 @@ def _kind(plain: str) -> Sequence[Word]:
         (at for at, word in enumerate(said) if at and word in AUXILIARIES | FUNCTION_WORDS - {"of"}),
         len(said),
     )
-    return words_in(" ".join(said[:end]))[-1:]
+    nouns = (word for part in " ".join(said[:end]).split(" of ", 1) for word in words_in(part)[-1:])
+    return [either] if (either := frozenset[str]().union(*nouns)) else []
 
 
 def _same(one: Instance, other: Instance, asked: set[str]) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn
-from memstream.agents.answering.reader import confidence, when
+from memstream.agents.answering.reader import confidence, named_time, when
 from memstream.agents.answering.reader.support import supported
 from memstream.agents.answering.reader.task import REFUSAL, Task, is_of_its_people, words_of
 from memstream.storage.lexical_terms import terms
@@ -19,8 +19,10 @@ _LEAST_LIKELIHOOD = -2.0  # any long reply is unlikely word for word, and is no 
 
 def one(task: Task) -> DraftAnswer | None:
     """Other people's turns are read too: an answer that comes from one shows that the question is wrong."""
-    question, shown = task.question, task.fitting(task.sources)
-    (reply,) = task.ask(question.text, [task.record(shown)], 32)
+    question = task.question
+    asked, sources = _in_its_time(task, task.sources)
+    shown = task.fitting(sources)
+    (reply,) = task.ask(asked, [task.record(shown)], 32)
     said = set(terms(reply.text)) - question.terms or set(terms(reply.text))
     cited = max(
         shown, key=lambda source: (len(said & set(terms(source.told))), is_of_its_people(question, source))
@@ -34,10 +36,18 @@ def one(task: Task) -> DraftAnswer | None:
     likelihood = max(reply.logprob, _LEAST_LIKELIHOOD)
     signals = {"answerable": confidence.log_odds(1 - reply.refusal), "likelihood": likelihood}
     if cited.turn.kind == "turn":
-        return confidence.draft(when.resolved(text, cited), [cited], "phrase", **signals)
+        return confidence.draft(when.resolved(text, cited, question), [cited], "phrase", **signals)
     # The best document is often the first hop, which leads to the one that holds the answer.
     hops = [source for source in shown if source is cited or source is shown[0]]
     return confidence.draft(text, hops, "phrase", **signals)
+
+
+def _in_its_time(task: Task, sources: Sequence[SourceTurn]) -> tuple[str, Sequence[SourceTurn]]:
+    """Where turns fit the time that the question names: the question without it, and only those turns."""
+    timely = [one for one in sources if one.turn.kind == "turn" and named_time.fit(task, one) > 0]
+    if not timely:
+        return task.question.text, sources
+    return named_time.without_it(task.question.text, task.now), timely
 
 
 def several(task: Task, sources: Sequence[SourceTurn]) -> DraftAnswer | None:

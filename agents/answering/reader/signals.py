@@ -5,15 +5,12 @@ import re
 from typing import TYPE_CHECKING
 
 from memstream.agents.answering.evidence import SourceTurn, best_sentence
-from memstream.agents.answering.reader import confidence
-from memstream.agents.answering.reader.events import dates_in
+from memstream.agents.answering.reader import confidence, named_time
 from memstream.agents.answering.reader.quantities import quantities_in
 from memstream.agents.answering.reader.support import coverage, words_in
 from memstream.agents.answering.reader.task import Task
-from memstream.agents.text.dates.mentions import resolve
 from memstream.agents.text.english.verbs import is_past
 from memstream.agents.text.sentences import is_question
-from memstream.core.time import Interval
 from memstream.storage.lexical_terms import terms, words
 
 if TYPE_CHECKING:
@@ -120,7 +117,7 @@ def measure(task: Task, question: str, source: SourceTurn, text: str) -> dict[st
         ),
         "unsure": float(bool(_UNSURE.search(sentence))),
         "asked": float(is_question(sentence)),
-        "in_its_time": _fit_in_time(task, source),
+        "in_its_time": named_time.fit(task, source),
     }
 
 
@@ -162,11 +159,3 @@ def is_same_value(one: str, other: str) -> bool:
 
 def _capped(log_odds: float) -> float:
     return max(-_SUREST, min(_SUREST, log_odds))
-
-
-def _fit_in_time(task: Task, source: SourceTurn) -> float:
-    """1 if the turn was said in, or tells of, a time that the question names. -1 if not, and 0 with none."""
-    if not (asked := resolve(task.question.text, task.now, assume_past=True)):
-        return 0.0
-    times = [Interval.mentioned_at(source.turn.said_at), *(one.interval for one in dates_in(source))]
-    return 1.0 if any(time.overlaps(one.interval) for time in times for one in asked) else -1.0

@@ -25,7 +25,9 @@ _EARLIER = re.compile(
 )
 _FIRST = re.compile(r"\b(?:original(?:ly)?|initial(?:ly)?|at first|to begin with)\b", re.IGNORECASE)
 _LATEST = re.compile(
-    r"\b(?:most recent(?:ly)?|latest|so far|(?:have|has) (?:i|we)|when (?:is|are|do|does))\b", re.IGNORECASE
+    r"\b(?:most recent(?:ly)?|latest|so far|(?:have|has) (?:i|we)|when (?:is|are|do|does)"
+    r"|how many .* (?:in|over) the (?:last|past))\b",
+    re.IGNORECASE,
 )
 _RIVAL = 0.25  # the chance of another value that is worth telling of
 _CLEAR = 1.5  # the log-odds that the model would answer from a turn
@@ -39,13 +41,12 @@ class Value:
     candidates: tuple[Candidate, ...]
     chance: float
 
-    @property
-    def text(self) -> str:
-        return when.resolved(self.candidates[0].text, self.candidates[0].source)
+    def text(self, question: Question) -> str:
+        return when.resolved(self.candidates[0].text, self.candidates[0].source, question)
 
-    @property
-    def dated(self) -> str:
-        return f"{self.text} ({in_words(Interval.mentioned_at(self.candidates[0].source.turn.said_at))})"
+    def dated(self, question: Question) -> str:
+        said = Interval.mentioned_at(self.candidates[0].source.turn.said_at)
+        return f"{self.text(question)} ({in_words(said)})"
 
 
 def answer(task: Task, found: Sequence[Candidate]) -> DraftAnswer | None:
@@ -66,7 +67,7 @@ def answer(task: Task, found: Sequence[Candidate]) -> DraftAnswer | None:
         and any(one.signals["superseded"] for one in values[0].candidates)
     ):
         return None
-    return told(values, time)
+    return told(values, task.question)
 
 
 def _side_by_side(values: Sequence[Value]) -> list[Candidate]:
@@ -76,20 +77,25 @@ def _side_by_side(values: Sequence[Value]) -> list[Candidate]:
     return [] if any(one.signals["change"] or re.search(r"\d", one.text) for one in clear) else clear
 
 
-def told(values: Sequence[Value], time: Time) -> DraftAnswer:
+def told(values: Sequence[Value], question: Question) -> DraftAnswer:
     """The likeliest value. If another is nearly as likely and neither is closed, both, with dates."""
-    best = values[0]
+    best, time = values[0], time_asked(question)
     draft = DraftAnswer(
-        best.text, [best.candidates[0].source], best.chance, "event" if time == "past" else "value"
+        best.text(question), [best.candidates[0].source], best.chance, "event" if time == "past" else "value"
     )
-    rival = values[1] if len(values) > 1 and time == "now" else None
+    # Two readings of one turn are no disagreement between turns.
+    others = (one for one in values[1:] if one.candidates[0].source is not best.candidates[0].source)
+    rival = next(others, None) if time == "now" else None
     if not rival or rival.chance < _RIVAL or _is_closed(rival) or _is_closed(best):
         return draft
     if best.chance >= _UNDECIDED:
-        return replace(draft, note=f"another turn says {rival.dated}, and nothing shows that it has ended")
+        return replace(
+            draft, note=f"another turn says {rival.dated(question)}, and nothing shows that it has ended"
+        )
     newer, older = sorted((best, rival), key=lambda value: value.candidates[0].moment, reverse=True)
     cited = [value.candidates[0].source for value in (newer, older)]
-    return DraftAnswer(f"Either {newer.dated} or {older.dated}.", cited, best.chance, "value", undecided=True)
+    both = f"Either {newer.dated(question)} or {older.dated(question)}."
+    return DraftAnswer(both, cited, best.chance, "value", undecided=True)
 
 
 def time_asked(question: Question) -> Time:
@@ -99,6 +105,8 @@ def time_asked(question: Question) -> Time:
         r"\b(?:did|was|were|had|used|previous|former)", question.text, re.IGNORECASE
     ):
         return "earlier"
+    if question.frame.of_the_chat:
+        return "past"
     return "now" if question.of_the_present or _LATEST.search(question.text) else "past"
 
 
@@ -115,9 +123,10 @@ def weighed(task: Task, may_answer: Callable[[SourceTurn], bool]) -> list[Candid
     unknown = 1 - coverage(words_in(plain), everything)
 
     def more(one: Candidate) -> dict[str, float]:
-        """The value that is named, as in "before Metabase", is not the one that is asked for."""
-        named = coverage(words_in(one.text), text) - coverage(words_in(one.text), plain)
-        return {"unknown_words": unknown, "named": named}
+        """A question may name a value, as in "before Metabase". A number there is likelier to be a date."""
+        own = words_in(one.text)
+        named = coverage(own, text) == 1 > coverage(own, plain) and not one.text.isdecimal()
+        return {"unknown_words": unknown, "named": float(named)}
 
     return with_rivals(
         [replace(one, signals=one.signals | more(one)) for one in found], time, confidence.ANSWERS
@@ -149,8 +158,17 @@ def _any(chances: Sequence[float]) -> float:
     return 1 - math.prod(1 - chance for chance in chances)
 
 
+def eligible(found: Sequence[Candidate]) -> list[Candidate]:
+    """What came before a value that the question names is not that value, nor one that was told later."""
+    named = [one.source.moment for one in found if one.signals["named"]]
+    return [
+        one for one in found if not one.signals["named"] and not (named and one.source.moment > max(named))
+    ]
+
+
 def ranked(found: Sequence[Candidate]) -> list[Value]:
     """Their chances add up to less than 1: the rest is the chance that none is right."""
+    found = eligible(found)
     chances = confidence.shares(confidence.CHOICE, [one.signals for one in found])
     values: list[Value] = []
     for chance, one in sorted(zip(chances, found, strict=True), key=lambda pair: -pair[0]):

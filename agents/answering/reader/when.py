@@ -11,6 +11,10 @@ from memstream.agents.text.dates.periods import in_words
 from memstream.core.time import Interval
 
 _BEGINNING = re.compile(r"\b(?:start|begin|began|first|since)", re.IGNORECASE)
+_WEEKDAY = re.compile(r"(?:on )?(?:mon|tues|wednes|thurs|fri|satur|sun)day", re.IGNORECASE)
+_OF_A_HABIT = re.compile(
+    r"\bwhen do(?:es)?\b|\b(?:week)?days? (?:of the week )?(?:do|does|is|are)\b", re.IGNORECASE
+)
 _TURNS_READ = 3
 _REFUSAL_LIMIT = 0.8  # tuned for flan-t5-base on two of LoCoMo's conversations
 
@@ -41,8 +45,10 @@ def event_time(source: SourceTurn, question: Question) -> Interval:
     return min(mentions, key=lambda mention: max(start - mention.start, mention.end - end, 0)).interval
 
 
-def resolved(answer: str, source: SourceTurn) -> str:
-    """An answer that is nothing but a relative date, as that date."""
+def resolved(answer: str, source: SourceTurn, question: Question) -> str:
+    """An answer that is nothing but a relative date, as that date. A habit's weekday stays a weekday."""
+    if _WEEKDAY.fullmatch(answer) and _OF_A_HABIT.search(question.text):
+        return answer
     for mention in resolve(source.told, source.turn.said_at):
         if source.told[mention.start : mention.end].lower() == answer.lower():
             return answer if mention.interval.precision == "span" else as_answer(mention.interval)

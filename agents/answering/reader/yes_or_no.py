@@ -1,6 +1,7 @@
 """Answers a closed question, and never against the words that it cites."""
 
 import re
+from collections.abc import Sequence
 
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn, best_sentence
 from memstream.agents.answering.reader import confidence
@@ -10,6 +11,7 @@ from memstream.storage.lexical_terms import terms
 
 _PROMPT = "{}\n\nBased on the text above, answer the question. {}"
 _CANNOT_TELL = "it is not possible to tell"
+_BOTH = re.compile(r"\bboth ", re.IGNORECASE)
 # From a word of denial to the end of its clause.
 _DENIED = re.compile(
     r"(?:\b(?:no(?![,.!]| (?:doubt|wonder|problem|idea))|not(?! (?:only|just|sure))|never|cannot|without"
@@ -26,7 +28,11 @@ def answer(task: Task) -> DraftAnswer | None:
     related = [source for source in task.fitting(task.told) if question.terms & words_of(source)]
     if not related:
         return None
-    chances = task.choose(_PROMPT.format(task.record(related), question.text), ("yes", _CANNOT_TELL, "no"))
+    if each := _of_each(task):
+        chances = min((_chances(task, text, [source]) for text, source in each), key=lambda one: one["yes"])
+        related = [source for _, source in each]
+    else:
+        chances = _chances(task, question.text, related)
     verdict = max(chances, key=chances.__getitem__)
 
     def draft(text: str, *cited: SourceTurn) -> DraftAnswer | None:
@@ -52,6 +58,25 @@ def answer(task: Task) -> DraftAnswer | None:
     elif verdict == "no" and len(affirmed) == len(asked) and not _DENIED.search(question.text):
         return draft(quote, cited)
     return draft(verdict, cited)
+
+
+def _chances(task: Task, question: str, sources: Sequence[SourceTurn]) -> dict[str, float]:
+    return task.choose(_PROMPT.format(task.record(sources), question), ("yes", _CANNOT_TELL, "no"))
+
+
+def _of_each(task: Task) -> list[tuple[str, SourceTurn]]:
+    """Asked of "both A and B", the model says yes if one is so. So each is asked of its own document."""
+    text = task.question.text
+    titled = {re.sub(r" \(.*", "", s.turn.title): s for s in reversed(task.sources) if s.turn.title}
+    if not (titled and _BOTH.search(text)):
+        return []
+    title = "|".join(map(re.escape, sorted(titled, key=len, reverse=True)))
+    if not (pair := re.search(rf"\b({title}) and (?:the )?({title})\b", text)):
+        return []
+    return [
+        (_BOTH.sub("", f"{text[: pair.start()]}{name}{text[pair.end() :]}"), titled[name])
+        for name in pair.groups()
+    ]
 
 
 def _held(asked: list[Word], text: str) -> set[Word]:

@@ -154,3 +154,76 @@ def test_the_end_of_something_may_be_told_in_other_words(memory):
     memory.add("loft", turns)
     memory.flush("loft")
     assert memory.ask("loft", "How many weeks did the loft conversion take?", now=NOW).text == "4 weeks"
+
+
+def told(memory, space, said):
+    turns = [
+        {"id": d, "text": t, "conversation": d, "said_at": f"2025-{d}T10:00:00Z"} for d, t in said.items()
+    ]
+    memory.add(space, turns)
+    memory.flush(space)
+    return lambda question: memory.ask(space, question, now=NOW)
+
+
+def test_a_habit_keeps_its_weekday_and_an_event_gets_its_date(memory):
+    answer = told(
+        memory,
+        "days",
+        {"03-05": "Choir practice has moved to Monday for good.", "06-04": "I saw the dentist on Monday."},
+    )
+    assert answer("Which day is choir practice?").text == "Monday"
+    assert answer("When did I see the dentist?").text == "2 June 2025"
+
+
+def test_what_came_before_a_named_value_is_not_that_value(memory):
+    answer = told(
+        memory,
+        "printers",
+        {
+            "02-01": "Inkwell prints all our menus. How do I send them a file with bleed?",
+            "06-01": "Fired the printer. Quire Printers print all our menus as of this week.",
+        },
+    )
+    assert answer("Who was our printer before Quire?").text == "Inkwell"
+
+
+def test_a_pasted_we_does_not_answer_for_us(memory):
+    answer = told(
+        memory,
+        "pasted",
+        {
+            "02-01": "Our warehouse is in Leeds. How do I work out the postage?",
+            "06-01": 'A supplier writes: "We have moved our warehouse to Derby." Reply politely.',
+        },
+    )
+    assert answer("Where is our warehouse?").text == "Leeds"
+
+
+def test_a_question_that_names_a_time_is_answered_from_that_time(memory):
+    answer = told(
+        memory,
+        "baking",
+        {
+            "03-08": "I baked a rye loaf today.",
+            "05-17": "I baked a plum tart today.",
+            "08-02": "I baked scones today.",
+        },
+    )
+    assert "plum tart" in answer("What did I bake on 17 May?").text
+    assert "rye loaf" in answer("What did I bake in March?").text
+
+
+def test_a_stated_number_is_found_before_either_noun(memory):
+    answer = told(memory, "jars", {"08-02": "The honey is in. I filled 14 jars this morning, a record."})
+    assert answer("How many jars of honey did I fill?").text == "14"
+
+
+def test_how_often_is_not_answered_by_counting_turns(memory):
+    assert ask(memory, "How many times a month do I sail in a regatta?")[0].abstained
+
+
+def test_asked_for_advice_it_quotes_what_bears_on_it_and_picks_out_no_value(memory):
+    answer, turns = ask(memory, "Any tips for my next regatta?")
+    assert answer.text.startswith("You said: “") and "came last" in answer.text
+    assert set(turns) <= {name for name in SAID if name.startswith("regatta")}
+    assert (answer.abstained, answer.confidence) == (False, None)

@@ -110,3 +110,21 @@ def test_the_middle_of_a_long_turn_is_read(memory):
 def test_a_script_that_the_reader_cannot_spell_gets_the_evidence_itself(memory):
     receipt = memory.add("zh", [turn("我的猫叫豆腐脑。"), turn("今天下雨了。")])
     assert memory.ask("zh", "我的猫叫什么？", after=receipt).text == "我的猫叫豆腐脑。"
+
+
+def test_a_question_about_both_is_asked_of_each_document(memory):
+    places = {"Lake Orvel": "Norway", "Lake Tamsa": "Chile", "Lake Brenn": "Norway"}
+    memory.add(
+        "lakes",
+        [
+            {"kind": "document", "title": lake, "text": f"{lake} is a lake in {land}."}
+            for lake, land in places.items()
+        ],
+    )
+    memory.flush("lakes")
+    assert memory.ask("lakes", "Are both Lake Orvel and Lake Tamsa in Norway?").text == "no"
+    assert memory.ask("lakes", "Are Lake Orvel and Lake Brenn both in Norway?").text == "yes"
+
+
+def test_among_several_people_a_named_day_chooses_the_turn(memory):
+    assert memory.ask("ana", "Where did Ana go on 20 July 2025?").text.endswith("Quito")
