@@ -300,9 +300,11 @@ def _kind(lowered: str, dated: bool) -> Kind:
 
 
 def _asks_for_a_plural(lowered: str) -> bool:
-    """As in "which cities" or "what kind of board games"."""
+    """As in "which cities", "what kind of board games" or "what kinds of tea"."""
     if not (opening := re.match(r"(?:\w+ )?(?:what|which) (?:(?:kinds?|types?|sorts?) of )?", lowered)):
         return False
+    if opening[0].endswith("s of "):
+        return True
     words = lowered[opening.end() :].split()[:5]
     end = next((at for at, word in enumerate(words) if word in FUNCTION_WORDS), 0)
     if not end or words[end] not in AUXILIARIES:

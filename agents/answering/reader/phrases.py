@@ -33,6 +33,8 @@ def one(task: Task) -> DraftAnswer | None:
     text = supported(reply.text, [cited, *shown], question.text)
     if not text or not is_of_its_people(question, cited):
         return None
+    if cited.turn.kind == "turn" and _only_repeats(text, question.text):
+        return None
     likelihood = max(reply.logprob, _LEAST_LIKELIHOOD)
     signals = {"answerable": confidence.log_odds(1 - reply.refusal), "likelihood": likelihood}
     if cited.turn.kind == "turn":
@@ -40,6 +42,12 @@ def one(task: Task) -> DraftAnswer | None:
     # The best document is often the first hop, which leads to the one that holds the answer.
     hops = [source for source in shown if source is cited or source is shown[0]]
     return confidence.draft(text, hops, "phrase", **signals)
+
+
+def _only_repeats(answer: str, question: str) -> bool:
+    """A question's own words answer it only if it offers a choice."""
+    own = set(terms(answer))
+    return bool(own) and own <= set(terms(question)) and " or " not in question
 
 
 def _in_its_time(task: Task, sources: Sequence[SourceTurn]) -> tuple[str, Sequence[SourceTurn]]:

@@ -128,3 +128,8 @@ def test_a_question_about_both_is_asked_of_each_document(memory):
 
 def test_among_several_people_a_named_day_chooses_the_turn(memory):
     assert memory.ask("ana", "Where did Ana go on 20 July 2025?").text.endswith("Quito")
+
+
+def test_a_reply_that_only_repeats_the_question_is_no_answer(memory, monkeypatch):
+    monkeypatch.setattr(T5, "complete", lambda _, prompts, *__: [Decoded("cat", -0.1, 1, 0.0)] * len(prompts))
+    assert memory.ask("ana", "What is Ana's cat called?").abstained

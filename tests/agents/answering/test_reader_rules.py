@@ -112,3 +112,11 @@ def test_two_readings_of_one_turn_are_not_told_as_a_disagreement():
 )
 def test_the_model_is_asked_without_the_time_that_a_question_names(question, plain):
     assert named_time.without_it(question, datetime(2025, 9, 15, tzinfo=UTC)) == plain
+
+
+@pytest.mark.parametrize(
+    ("question", "kind"),
+    [("What kinds of tea do I drink?", "list"), ("What kind of tea do I drink?", "open")],
+)
+def test_several_kinds_of_one_thing_are_a_list(question, kind):
+    assert parse(question, None).kind == kind
