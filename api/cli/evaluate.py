@@ -90,7 +90,8 @@ def evaluate(
     from memstream.evaluation.systems import Options, System
 
     out = out or Path("memstream-eval", benchmark.value)
-    settings = load_settings(data, config, **_changes(change or []))
+    # As a client of a shared folder, it would measure the owner's settings and report them as its own.
+    settings = load_settings(data, config, **_changes(change or []) | {"share": False})
     if benchmark in (BenchmarkName.lives, BenchmarkName.memora, BenchmarkName.closures):
         for_questions = {
             "--system": system,

@@ -4,9 +4,10 @@ import lzma
 import pytest
 from typer.testing import CliRunner
 
+from memstream import Memory
 from memstream.cli.evaluate import evaluate
 from memstream.cli.options import as_app
-from memstream.core.errors import InvalidInput
+from memstream.core.errors import FolderInUse, InvalidInput
 from memstream.evaluation import fitting, haystacks
 from tests.support.endpoint import Endpoint
 
@@ -67,6 +68,11 @@ def test_a_run_scores_each_system_and_resumes_where_it_was_cut(run, tmp_path):
     assert lines.read_text() == whole
     with pytest.raises(InvalidInput, match="differs in recall"):
         run("locomo", [LOCOMO], *options, "--set", "recall.sessions=false")
+
+
+def test_a_run_does_not_measure_the_settings_of_a_process_that_shares_its_folder(run, tmp_path):
+    with Memory.open(tmp_path / "data", share=True), pytest.raises(FolderInUse):
+        run("locomo", [LOCOMO], "--data", str(tmp_path / "data"))
 
 
 def test_longmemeval_writes_the_hypothesis_file_and_can_be_judged(run, tmp_path):
