@@ -125,17 +125,14 @@ def _worked_out(task: Task) -> DraftAnswer | None:
     if sums.asks_for_it(task) and ((total := sums.answer(task)) or sums.lacks_a_part(task)):
         return total
     stated = _stated(task)
+    is_sure = stated is not None and (stated.confidence or 0) >= _STATED
     by_the_calendar = elapsed.asks_for_it(task)
     # "For four years" is a better answer to "how long have" than one counted from that rough start.
-    if (
-        stated
-        and (stated.confidence or 0) >= _STATED
-        and (not by_the_calendar or _SO_FAR.search(task.question.text))
-    ):
+    if is_sure and (not by_the_calendar or _SO_FAR.search(task.question.text)):
         return stated
     counted = instances.count(task) if instances.can_count(task) and not by_the_calendar else None
     worked_out = elapsed.answer(task)
-    if worked_out and worked_out.rule == "span" and stated and (stated.confidence or 0) >= _STATED:
+    if is_sure and worked_out and worked_out.rule == "span":
         return stated  # two turns that mention a thing need not tell of its start and its end
     drafts = filter(None, (stated, counted, worked_out))
     return max(drafts, key=lambda draft: draft.confidence or 0.0, default=None)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from memstream.agents.answering.evidence import DraftAnswer, SourceTurn
 from memstream.agents.answering.reader import confidence, named_time, when
-from memstream.agents.answering.reader.support import supported
+from memstream.agents.answering.reader.support import only_repeats, supported
 from memstream.agents.answering.reader.task import REFUSAL, Task, is_of_its_people, words_of
 from memstream.storage.lexical_terms import terms
 
@@ -20,7 +20,7 @@ _LEAST_LIKELIHOOD = -2.0  # any long reply is unlikely word for word, and is no 
 def one(task: Task) -> DraftAnswer | None:
     """Other people's turns are read too: an answer that comes from one shows that the question is wrong."""
     question = task.question
-    asked, sources = _in_its_time(task, task.sources)
+    asked, sources = _in_its_time(task)
     shown = task.fitting(sources)
     (reply,) = task.ask(asked, [task.record(shown)], 32)
     said = set(terms(reply.text)) - question.terms or set(terms(reply.text))
@@ -33,7 +33,7 @@ def one(task: Task) -> DraftAnswer | None:
     text = supported(reply.text, [cited, *shown], question.text)
     if not text or not is_of_its_people(question, cited):
         return None
-    if cited.turn.kind == "turn" and _only_repeats(text, question.text):
+    if cited.turn.kind == "turn" and terms(text) and only_repeats(text, question.text):
         return None
     likelihood = max(reply.logprob, _LEAST_LIKELIHOOD)
     signals = {"answerable": confidence.log_odds(1 - reply.refusal), "likelihood": likelihood}
@@ -44,17 +44,11 @@ def one(task: Task) -> DraftAnswer | None:
     return confidence.draft(text, hops, "phrase", **signals)
 
 
-def _only_repeats(answer: str, question: str) -> bool:
-    """A question's own words answer it only if it offers a choice."""
-    own = set(terms(answer))
-    return bool(own) and own <= set(terms(question)) and " or " not in question
-
-
-def _in_its_time(task: Task, sources: Sequence[SourceTurn]) -> tuple[str, Sequence[SourceTurn]]:
+def _in_its_time(task: Task) -> tuple[str, Sequence[SourceTurn]]:
     """Where turns fit the time that the question names: the question without it, and only those turns."""
-    timely = [one for one in sources if one.turn.kind == "turn" and named_time.fit(task, one) > 0]
+    timely = [one for one in task.sources if one.turn.kind == "turn" and named_time.fit(task, one) > 0]
     if not timely:
-        return task.question.text, sources
+        return task.question.text, task.sources
     return named_time.without_it(task.question.text, task.now), timely
 
 

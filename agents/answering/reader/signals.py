@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from memstream.agents.answering.evidence import SourceTurn, best_sentence
 from memstream.agents.answering.reader import confidence, named_time
 from memstream.agents.answering.reader.quantities import quantities_in
-from memstream.agents.answering.reader.support import coverage, words_in
+from memstream.agents.answering.reader.support import coverage, only_repeats, words_in
 from memstream.agents.answering.reader.task import Task
 from memstream.agents.text.english.verbs import is_past
 from memstream.agents.text.sentences import is_question
@@ -94,7 +94,7 @@ def measure(task: Task, question: str, source: SourceTurn, text: str) -> dict[st
         "said_of_another": float(subject is not None and not coverage(words_in(subject[1]), question)),
         "after_another_noun": float(bool(nouns) and not coverage(nouns, question)),
         "echo": 0.0 if " or " in question else coverage(own, question),
-        "only_echo": float(" or " not in question and set(terms(text)) <= set(terms(question))),
+        "only_echo": float(only_repeats(text, question)),
         "no_number": float(
             bool(_ASKS_NUMBER.search(question)) and not (quantities_in(text) or re.search(r"\d", text))
         ),

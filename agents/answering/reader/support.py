@@ -49,6 +49,11 @@ def supported(answer: str, sources: Sequence[SourceTurn], choices: str = "") -> 
     return answer if in_a_turn and not invented and len(missing) <= _REWORDED_SHARE * len(said) else None
 
 
+def only_repeats(answer: str, question: str) -> bool:
+    """Whether it has no word that the question lacks. That is no fault where the question offers a choice."""
+    return " or " not in question and set(terms(answer)) <= set(terms(question))
+
+
 def forms(word: str) -> Word:
     return frozenset(term for form in forms_of(word.lower()) for term in terms(form))
 

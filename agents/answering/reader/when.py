@@ -8,10 +8,11 @@ from memstream.agents.answering.reader.task import Task
 from memstream.agents.recall.question import Question
 from memstream.agents.text.dates.mentions import resolve
 from memstream.agents.text.dates.periods import in_words
+from memstream.agents.text.dates.phrases import WEEKDAY
 from memstream.core.time import Interval
 
 _BEGINNING = re.compile(r"\b(?:start|begin|began|first|since)", re.IGNORECASE)
-_WEEKDAY = re.compile(r"(?:on )?(?:mon|tues|wednes|thurs|fri|satur|sun)day", re.IGNORECASE)
+_WEEKDAY = re.compile(rf"(?:on )?{WEEKDAY}", re.IGNORECASE)
 _OF_A_HABIT = re.compile(
     r"\bwhen do(?:es)?\b|\b(?:week)?days? (?:of the week )?(?:do|does|is|are)\b", re.IGNORECASE
 )

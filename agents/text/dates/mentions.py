@@ -17,7 +17,17 @@ from memstream.agents.text.dates.direction import (
     is_moved,
 )
 from memstream.agents.text.dates.periods import Period
-from memstream.agents.text.dates.phrases import COUNT, CUE, PHRASES, ROUGHLY, UNIT, Reader, Setting, amount
+from memstream.agents.text.dates.phrases import (
+    COUNT,
+    CUE,
+    PHRASES,
+    ROUGHLY,
+    UNIT,
+    WEEKDAY,
+    Reader,
+    Setting,
+    amount,
+)
 from memstream.agents.text.dates.tense import clause_between, sentence_around
 from memstream.agents.text.english.words import FUNCTION_WORDS
 from memstream.core.time import Interval
@@ -45,14 +55,9 @@ _QUANTITY = re.compile(
 _NEXT_WORD = re.compile(r" ([a-z]+)")
 _PHRASE_END = re.compile(r"\s*(?:$|[^\w\s']|(?:i|we|and|but|so|to|with|at|in|for|when|on|onwards?|my)\b)")
 _ALSO_NAMES = ("april", "may", "june", "august", "march", "jan", "mar")
-_DAY_NAME = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_ROUTINE = re.compile(
-    rf"\b(?:every|each|usually|always|normally|often|typically|weekly|{_DAY_NAME}s)\b[^,]*$"
-)
+_ROUTINE = re.compile(rf"\b(?:every|each|usually|always|normally|often|typically|weekly|{WEEKDAY}s)\b[^,]*$")
 _ROUTINE_FOLLOWS = re.compile(r" (?:(?:morning|afternoon|evening|night)s\b|(?:\w+ ){0,3}(?:every|each) )")
-_SEVERAL_DAYS = re.compile(
-    rf"(?<!from )(?<!between ){_DAY_NAME}(?:(?:,? and |, | ?[&/-] ?| to ){_DAY_NAME})+"
-)
+_SEVERAL_DAYS = re.compile(rf"(?<!from )(?<!between ){WEEKDAY}(?:(?:,? and |, | ?[&/-] ?| to ){WEEKDAY})+")
 _INTRODUCED = re.compile(r"\b(?:on|by|in|for|since|until|till|before|after|from|to|of|due|is|was)\s$")
 _NAME_GOES_ON = re.compile(r" (?!I\b)[A-Z][a-z]")
 _TITLE_GOES_ON = re.compile(r"(?: [A-Z][a-z]+){2}")
@@ -171,7 +176,7 @@ def _in_a_name(match: re.Match[str], text: str) -> bool:
         return True
     if text[start - 1 : start] in ('"', "“") and text[end : end + 1] in ('"', "”"):
         return True
-    if re.fullmatch(_DAY_NAME, match[0]) and text[start].isupper() and _TITLE_GOES_ON.match(text, end):
+    if re.fullmatch(WEEKDAY, match[0]) and text[start].isupper() and _TITLE_GOES_ON.match(text, end):
         return True
     if not text[start:end].istitle() or not sentence_around(lowered, start, end)[0].rstrip()[-1:].isalpha():
         return False

@@ -41,7 +41,7 @@ _HOLIDAYS = {
 
 _MONTH_NAME = "|".join(periods.MONTHS).lower()
 _MONTH = rf"(?P<month>{_MONTH_NAME}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?)"
-_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+WEEKDAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
 _TO_DAY = r"(?:\s?(?:-|to|and|until|through)\s?(?:the )?(?P<to>[0-3]?\d)(?:st|nd|rd|th)?)?"
 _YEAR = r"(?:1[5-9]|2[01])\d\d"
@@ -162,7 +162,7 @@ def _calendar_unit(match: re.Match[str], at: Setting) -> Period:
     return _choose((periods.weekend(shift(at.today, n, "week")) for n in (-1, 0, 1)), which, at)
 
 
-@_phrase("weekday", rf"(?:{_WHICH} )?(?P<name>{_WEEKDAY})(?: (?:of )?(?P<week>last|this|next) week)?")
+@_phrase("weekday", rf"(?:{_WHICH} )?(?P<name>{WEEKDAY})(?: (?:of )?(?P<week>last|this|next) week)?")
 @_phrase("deictic", rf"{_WHICH} (?P<name>mon|tues?|wed|weds|thu|thurs?|fri|(?<!this )sat)(?P<week>)")
 def _weekday(match: re.Match[str], at: Setting) -> Period:
     named = periods.week(at.today).first + timedelta(days=_WEEKDAYS.index(match["name"][:3]))
@@ -174,8 +174,8 @@ def _weekday(match: re.Match[str], at: Setting) -> Period:
     return _choose(map(periods.day, days), match["which"], at)
 
 
-@_phrase("day", rf"(?:{_WEEKDAY},? )?(?:the )?{_DAY}{_TO_DAY} (?:of )?{_MONTH}{_IN_YEAR}")
-@_phrase("day", rf"(?:{_WEEKDAY},? )?{_MONTH} (?:the )?{_DAY}{_TO_DAY}{_IN_YEAR}")
+@_phrase("day", rf"(?:{WEEKDAY},? )?(?:the )?{_DAY}{_TO_DAY} (?:of )?{_MONTH}{_IN_YEAR}")
+@_phrase("day", rf"(?:{WEEKDAY},? )?{_MONTH} (?:the )?{_DAY}{_TO_DAY}{_IN_YEAR}")
 def _day_of_month(match: re.Match[str], at: Setting) -> Period:
     def in_year(year: int) -> Period:
         days = (int(match["day"]), int(match["to"] or match["day"]))
@@ -234,7 +234,7 @@ def _year_last(match: re.Match[str], at: Setting) -> Period:
 
 
 CUE = re.compile(
-    rf"\d|(?<![a-z])(?:(?:{_WEEKDAY}|day|night|week(?:end)?|fortnight|month|year|decade|hour|minute)s?"
+    rf"\d|(?<![a-z])(?:(?:{WEEKDAY}|day|night|week(?:end)?|fortnight|month|year|decade|hour|minute)s?"
     rf"|last|next|{_MONTH}|{'|'.join([*periods.SEASON_STARTS, *_DAYS_FROM_TODAY, *_HOLIDAYS])})(?![a-z])"
 )
 """Every phrase holds one of these."""
