@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +14,13 @@ from sqlalchemy.dialects import postgresql, sqlite
 from memstream.core.errors import ConfigurationError, Unavailable
 from memstream.storage.postgres import beginnings, postgres_engine
 from memstream.storage.scrubbing import Scrubber
+from memstream.storage.written_pages import WrittenPages
 
 T = TypeVar("T")
 
 _BUSY_SECONDS = 30
 _IDS_PER_STATEMENT = 2000
+_MOST_UNSCRUBBED_PAGES = 1000  # about 10 ms of wiping
 _VERBATIM = {"no_parameters": True}
 
 # PostgreSQL's error codes, where the driver's class of exception does not tell whose fault it is.
@@ -129,38 +131,33 @@ class SqliteDatabase(Database):
         sa.event.listen(engine, "connect", _configure_sqlite)
         super().__init__(engine)
         self._scrubber = Scrubber(path)
+        self._written = WrittenPages(path.resolve())
         self._lock = threading.Lock()  # SQLite's own wait sleeps in steps, and a lock hands over at once
         self._writer: sa.Connection | None = None
-        self._scrubbed_at: int | None = None  # a number that moves when another connection commits
+        self._known_version: int | None = None  # of the data, when the written pages were last all known
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         with self._the_writer() as connection:
+            if len(self._written.numbers or ()) >= _MOST_UNSCRUBBED_PAGES:
+                self._scrub_ahead(connection)
             connection.exec_driver_sql(self._begin_write, execution_options=_VERBATIM)
             yield connection
-            try:
-                connection.commit()
-                self._scrubber.note_commit()
-            except BaseException:
-                self._scrubber.lose_track()
-                raise
+            self._commit(connection)
 
     def scrub(self) -> None:
         with self._the_writer() as connection:
-            run, scrubber = connection.exec_driver_sql, self._scrubber
+            run, version = connection.exec_driver_sql, _data_version(connection)
             _empty_the_log(connection)
             run(self._begin_write)
-            if (version := run("PRAGMA data_version").scalar()) != self._scrubbed_at:
-                scrubber.lose_track()
-            self._scrubbed_at, wiped = None, scrubber.wipe()
+            wiped = _data_version(connection) == version and self._wipe(connection)
             # A cached page still has the wiped bytes, and would bring them back when it is next written.
             # A commit empties the cache of every other connection, and `shrink_memory` that of this one.
             run("PRAGMA user_version = 0")
-            connection.commit()
+            self._commit(connection)
             run("PRAGMA shrink_memory")
-            if wiped:
-                self._scrubbed_at = version
-            else:
+            if not wiped:
+                self._written.numbers = None
                 run("VACUUM")
                 _empty_the_log(connection)
 
@@ -168,7 +165,10 @@ class SqliteDatabase(Database):
         with self._lock:
             writer, self._writer, self._closed = self._writer, None, True
         if writer:
-            writer.close()
+            with closing(writer), suppress(sa.exc.SQLAlchemyError):
+                writer.exec_driver_sql("PRAGMA busy_timeout = 0")
+                if self._lock_checkpointed(writer) and self._has_written_alone(writer):
+                    self._written.note_close()
         self.engine.dispose()
         self._scrubber.close()
 
@@ -176,11 +176,57 @@ class SqliteDatabase(Database):
     def _the_writer(self) -> Iterator[sa.Connection]:
         with self._lock, self._translated():
             if self._writer is None or self._writer.invalidated:
-                self._writer, self._scrubbed_at = self.engine.connect(), None
+                self._writer, self._known_version = self.engine.connect(), None
             try:
+                if self._known_version is None:
+                    self._resume(self._writer)
                 yield self._writer
             finally:
                 self._writer.rollback()
+
+    def _resume(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql(self._begin_write)
+        self._written.resume(is_new=connection.exec_driver_sql("PRAGMA page_count").scalar_one() <= 1)
+        self._known_version = _data_version(connection)
+        connection.rollback()
+
+    def _commit(self, connection: sa.Connection) -> None:
+        try:
+            connection.commit()
+            self._written.note_commit(partial(self._has_written_alone, connection))
+        except BaseException:
+            self._written.numbers = None
+            raise
+
+    def _has_written_alone(self, connection: sa.Connection) -> bool:
+        return _data_version(connection) == self._known_version
+
+    def _scrub_ahead(self, connection: sa.Connection) -> None:
+        """Leaves little for the next erasure, however much was written. It waits for no reader."""
+        if self._lock_checkpointed(connection) and self._has_written_alone(connection):
+            self._wipe(connection)
+        connection.rollback()
+
+    def _lock_checkpointed(self, connection: sa.Connection) -> bool:
+        """Takes the write lock. Returns whether the file has all that the write-ahead log has."""
+        version = _data_version(connection)
+        busy, logged, copied = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+        connection.exec_driver_sql(self._begin_write)
+        return not busy and logged == copied and _data_version(connection) == version
+
+    def _wipe(self, connection: sa.Connection) -> bool:
+        numbers = self._written.numbers if self._has_written_alone(connection) else None
+        self._written.numbers = None
+        if not self._scrubber.wipe(numbers):
+            return False
+        self._written.numbers, self._known_version = set(), _data_version(connection)
+        return True
+
+
+def _data_version(connection: sa.Connection) -> int:
+    """A number that moves when another connection commits."""
+    version: int = connection.exec_driver_sql("PRAGMA data_version").scalar_one()
+    return version
 
 
 def _first(connection: sa.Connection, statement: Callable[[], T]) -> T:

@@ -2,12 +2,14 @@
 
 import random
 import re
+import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
 
 import pytest
 
+from memstream.storage import database as database_module
 from memstream.storage import scrubbing
 from memstream.storage.database import Database
 from tests.support.turns import files_holding
@@ -94,15 +96,88 @@ def test_each_scrub_leaves_nothing_deleted_and_changes_nothing_else(database, tm
         assert_whole(database, churn)
 
 
-def test_a_later_scrub_reads_only_the_pages_that_were_written(database, monkeypatch):
+def pages_read_by_a_scrub(database):
+    pages, unused = [], scrubbing._unused
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scrubbing, "_unused", lambda page: pages.append(page) or unused(page))
+        database.scrub()
+    return len(pages)
+
+
+def as_left_by(ending, database, folder, name="next"):
+    """A copy of the files, as the next process would find them. Returns the database's path there."""
+    if ending == "a close":
+        database.close()
+    (folder / name).mkdir()
+    for path in folder.glob("notes.*"):
+        if "shm" not in path.name:
+            shutil.copy2(path, folder / name)
+    return folder / name / "notes.db"
+
+
+@pytest.mark.parametrize("ending", [None, "a close", "a kill"])
+def test_a_scrub_reads_only_the_pages_written_since_the_last(database, tmp_path, ending):
     churn_in(database, Churn(0))
     database.scrub()
     with database.writing() as connection:
         connection.exec_driver_sql("INSERT INTO notes VALUES ('new', 'row')")
-    pages = []
-    monkeypatch.setattr(scrubbing, "_unused", lambda page: pages.append(page) or ())
+    with closing(Database.sqlite(as_left_by(ending, database, tmp_path)) if ending else database) as later:
+        assert 1 <= pages_read_by_a_scrub(later) <= 8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_what_earlier_processes_wrote_is_scrubbed_however_they_ended(database, tmp_path, seed, monkeypatch):
+    churn, folder = Churn(seed), tmp_path
+    monkeypatch.setattr(database_module, "_MOST_UNSCRUBBED_PAGES", (150, 10_000)[seed % 2])
     database.scrub()
-    assert 1 <= len(pages) <= 8
+    for _ in range(5):
+        with database.writing() as connection:
+            connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {churn.rng.choice([50, 1000])}")
+        churn_in(database, churn, churn.rng.randint(0, 3))
+        path = as_left_by(churn.rng.choice(["a close", "a kill"]), database, folder)
+        database.close()
+        database, folder = Database.sqlite(path), path.parent
+    with closing(database):
+        database.scrub()
+        assert churn.left_in(folder) == []
+        assert_whole(database, churn)
+
+
+@pytest.mark.parametrize("ending", ["a close", "a kill"])
+@pytest.mark.parametrize("fault", ["lost", "torn", "stale", "another program wrote"])
+def test_a_note_of_written_pages_that_may_be_wrong_is_not_used(database, tmp_path, ending, fault):
+    churn = Churn(0)
+    database.scrub()
+    stale = (tmp_path / "notes.unscrubbed").read_bytes()
+    churn_in(database, churn)
+    path = as_left_by(ending, database, tmp_path)
+    note = path.with_suffix(".unscrubbed")
+    if fault == "lost":
+        note.unlink()
+    elif fault == "another program wrote":
+        with closing(sqlite3.connect(path)) as other, other:
+            other.execute("PRAGMA secure_delete = ON")
+            churn.step(other.execute)
+    else:
+        note.write_bytes(stale if fault == "stale" else note.read_bytes()[:-3])
+    with closing(Database.sqlite(path)) as later:
+        assert pages_read_by_a_scrub(later) == path.stat().st_size // 4096 - 1
+        assert churn.left_in(path.parent) == []
+        assert_whole(later, churn)
+
+
+def test_writes_scrub_ahead_but_wait_for_no_reader(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(database_module, "_MOST_UNSCRUBBED_PAGES", 20)
+    churn = Churn(0)
+    with database.reading() as reader:
+        assert reader.exec_driver_sql("SELECT count(*) FROM notes").scalar() == 0
+        churn_in(database, churn)
+        assert reader.exec_driver_sql("SELECT count(*) FROM notes").scalar() == 0
+    with database.writing() as connection:
+        connection.exec_driver_sql("UPDATE notes SET text = text WHERE rowid = 1")
+    assert pages_read_by_a_scrub(database) <= 8
+    assert churn.left_in(tmp_path) == []
+    assert_whole(database, churn)
 
 
 def test_what_another_program_wrote_is_scrubbed_too(database, tmp_path):
