@@ -36,7 +36,7 @@ def profile(session: Session, participant: str | None, now: datetime) -> Profile
     facts = session.facts.for_profiles(participant)
     episodes = session.episodes.get(fact.episode_id for fact in facts if fact.episode_id)
     scene_of = {episode.id: episode.scene_id for episode in episodes.values() if episode.scene_id}
-    waiting = session.episodes.unconsolidated() + session.turns.count_after(session.state.cut_seq)
+    waiting = session.state.pending_episodes + session.turns.count_after(session.state.cut_seq)
     return Profiles(profiles=profiles.build(facts, scene_of, now, pending=bool(waiting)))
 
 

@@ -1,6 +1,5 @@
 """Look-ups across spaces. They give names, counts and times, and never what was said."""
 
-from collections import Counter
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -8,10 +7,11 @@ import sqlalchemy as sa
 
 from memstream.core.ids import digest, space_key
 from memstream.core.results import SpaceInfo, SpacePage
+from memstream.storage import tallies
 from memstream.storage.database import Database
 from memstream.storage.items import past_its_expiry, too_old
 from memstream.storage.progress import Parked
-from memstream.storage.tables import blocks, episodes, facts, parked, scenes, spaces, turns
+from memstream.storage.tables import TALLIED, episodes, parked, spaces, turns
 
 
 class Expiring(NamedTuple):
@@ -23,7 +23,6 @@ class Expiring(NamedTuple):
 
 
 _EXPIRING = sa.select(spaces.c.tenant, spaces.c.name, spaces.c.version)
-_UNCONSOLIDATED = ("open", "cut", "formed", "provisional")
 _ITS_TURNS = turns.c.space == spaces.c.key
 
 
@@ -33,11 +32,10 @@ class Directory:
 
     def page(self, tenant: str, cursor: str | None, limit: int) -> SpacePage:
         """A tenant's spaces, by name. The cursor is the last name of the page before."""
-        current = (facts.c.space == spaces.c.key) & (facts.c.status == "current")
         query = sa.select(
             spaces.c.name,
-            sa.select(sa.func.count()).where(_ITS_TURNS).scalar_subquery(),
-            sa.select(sa.func.count()).where(current).scalar_subquery(),
+            spaces.c.turns,
+            spaces.c.facts,
             sa.select(sa.func.max(turns.c.arrived_at)).where(_ITS_TURNS).scalar_subquery(),
         ).where(spaces.c.tenant == tenant, sa.true() if cursor is None else spaces.c.name > cursor)
         with self._database.reading() as connection:
@@ -53,32 +51,32 @@ class Directory:
     def totals(self, tenant: str, name: str | None) -> dict[str, Any]:
         """The fields of `Status` that count records: for one space, or summed over the tenant's."""
         chosen = spaces.c.tenant == tenant if name is None else spaces.c.key == space_key(tenant, name)
-
-        def count(table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
-            return (
-                sa.select(sa.func.count())
-                .where(chosen, table.c.space == spaces.c.key, *conditions)
-                .scalar_subquery()
-            )
-
-        counts = {
-            "turns": count(turns),
-            "episodes": count(episodes),
-            "facts": count(facts, facts.c.status == "current"),
-            "scenes": count(scenes),
-            "blocks": count(blocks),
-            "pending_turns": count(turns, spaces.c.cut_at.is_not(None), turns.c.seq > spaces.c.cut_seq),
-            "pending_episodes": count(episodes, episodes.c.state.in_(_UNCONSOLIDATED)),
-        }
+        uncut = sa.select(sa.func.count()).where(
+            chosen, spaces.c.cut_at.is_not(None), _ITS_TURNS, turns.c.seq > spaces.c.cut_seq
+        )
+        # Few episodes have failed, so each looks up its space, and not each space its episodes.
         failed = sa.select(episodes.c.failure, sa.func.count()).group_by(episodes.c.failure)
-        failed = failed.where(chosen, episodes.c.space == spaces.c.key, episodes.c.failure.is_not(None))
-        counted = sa.select(spaces.c.counters).where(chosen, spaces.c.counters != {})
+        failed = failed.where(
+            episodes.c.failure.is_not(None), sa.exists().where(chosen, spaces.c.key == episodes.c.space)
+        )
+        names = self.names(tenant) if name is None else []
         with self._database.reading() as connection:
-            return dict(zip(counts, connection.execute(sa.select(*counts.values())).one(), strict=True)) | {
-                "spaces": sorted(filter(None, connection.scalars(sa.select(spaces.c.name).where(chosen)))),
+            if name is None:
+                fields = tallies.totals(connection, tenant) | {"spaces": names}
+            else:
+                own = sa.select(spaces.c[("name", "counters", *TALLIED)]).where(chosen)
+                fields = dict(connection.execute(own).mappings().first() or {})
+                fields["spaces"] = [name] if fields.pop("name", None) else []
+            return fields | {
+                "pending_turns": connection.scalar(uncut),
                 "failures": {cause: number for cause, number in connection.execute(failed)},  # noqa: C416
-                "counters": sum(map(Counter, connection.scalars(counted)), Counter[str]()),
             }
+
+    def names(self, tenant: str) -> list[str]:
+        """They are fetched as one value, which is several times faster than a row for each."""
+        as_list = sa.func.json_group_array if self._database.is_sqlite else sa.func.json_agg
+        query = sa.select(as_list(spaces.c.name, type_=sa.JSON)).where(spaces.c.tenant == tenant)
+        return sorted(self._database.look(query)[0][0] or ())
 
     def parked(self, tenant: str, name: str | None) -> dict[str, str]:
         """Causes, by the space's name. The tenant's own erasure is under "*"."""

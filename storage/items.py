@@ -11,6 +11,7 @@ from memstream.storage import tables
 from memstream.storage.database import in_chunks
 from memstream.storage.rows import DerivedRows, Rows
 
+_INSERT_TURN = tables.turns.insert()
 _ASSIGN = tables.turns.update().where(
     tables.turns.c.space == sa.bindparam("key"), tables.turns.c.id.in_(sa.bindparam("ids", expanding=True))
 )
@@ -40,6 +41,14 @@ def too_old(oldest_kept: float) -> list[sa.ColumnElement[bool]]:
 
 class TurnRows(Rows[Turn]):
     table, record, kind, order = tables.turns, Turn, "turn", "sort_key"
+    tallied_by = "id"
+
+    def add(self, new: Sequence[Turn]) -> None:
+        """Spares `put`'s look for turns to replace. The database refuses one that is already stored."""
+        if new:
+            self._connection.execute(_INSERT_TURN, [self._row(turn) for turn in new])
+            self._put_on_the_tally(new)
+            self._note((turn.id for turn in new), "added", "")
 
     def sort_key(self, item: Turn) -> str:
         return _sortable(item.said_at, item.position)
@@ -91,6 +100,10 @@ class RevisionRows(Rows[Revision]):
 
 class EpisodeRows(Rows[Episode]):
     table, record, kind, order = tables.episodes, Episode, "episode", "sort_key"
+    tallied_by = "state"
+
+    def tallied_as(self, value: str) -> tuple[str, ...]:
+        return ("episodes",) if value == "committed" else ("episodes", "pending_episodes")
 
     def sort_key(self, item: Episode) -> str:
         return _sortable(item.said.start, item.first_seq)
@@ -107,12 +120,13 @@ class EpisodeRows(Rows[Episode]):
         c = self.table.c
         return self.count(c.state.in_(["open", "cut", "formed", "provisional"]), c.first_seq <= through_seq)
 
-    def unconsolidated(self) -> int:
-        return self.count(self.table.c.state != "committed")
-
 
 class FactRows(DerivedRows[Fact]):
     table, record, kind, order = tables.facts, Fact, "fact", "sort_key"
+    tallied_by = "status"
+
+    def tallied_as(self, value: str) -> tuple[str, ...]:
+        return ("facts",) if value == "current" else ()
 
     def sort_key(self, item: Fact) -> str:
         return _sortable(item.said_at, item.id)
@@ -163,6 +177,7 @@ class EditRows(DerivedRows[Edit]):
 
 class SceneRows(Rows[Scene]):
     table, record, kind, order = tables.scenes, Scene, "scene", "sort_key"
+    tallied_by = "id"
 
     def sort_key(self, item: Scene) -> str:
         return _sortable(item.said.start, item.id)
@@ -178,6 +193,7 @@ class SceneRows(Rows[Scene]):
 
 class BlockRows(DerivedRows[Block]):
     table, record, kind, order = tables.blocks, Block, "block", "number"
+    tallied_by = "id"
 
     def sources(self, item: Block) -> Iterable[str]:
         return (span.turn_id for span in item.spans)

@@ -36,6 +36,12 @@ class SpaceState:
     purged: int = 0
     last_undated: float | None = None  # the time given to the newest turn that came with none
     last_said: float | None = None  # when the turn that arrived last was said
+    turns: int = 0  # this and the next five are `tables.TALLIED`
+    episodes: int = 0
+    pending_episodes: int = 0
+    facts: int = 0
+    scenes: int = 0
+    blocks: int = 0
     counters: dict[str, int] = field(default_factory=dict)
 
     def settle(self) -> None:

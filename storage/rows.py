@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from memstream.core.records import Change, ChangeAction, ItemKind
 from memstream.storage.database import in_chunks, upsert
-from memstream.storage.journal import Journal
+from memstream.storage.journal import Journal, SpaceState
 from memstream.storage.tables import lineage
 
 
@@ -28,6 +28,7 @@ class Rows(Generic[T]):
     record: type[T]
     kind: ItemKind | None = None  # set where changes go to the journal
     order = "id"
+    tallied_by: str | None = None  # the column that `tallied_as` reads, for records that `status` counts
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "record"):
@@ -37,9 +38,10 @@ class Rows(Generic[T]):
     _fields: ClassVar[list[str]]
     _select: ClassVar[Any]
 
-    def __init__(self, connection: sa.Connection, space: str, journal: Journal) -> None:
+    def __init__(self, connection: sa.Connection, state: SpaceState, journal: Journal) -> None:
         self._connection = connection
-        self._space = space
+        self._state = state
+        self._space = state.key
         self._journal = journal
 
     def get(self, ids: Iterable[str]) -> dict[str, T]:
@@ -75,17 +77,38 @@ class Rows(Generic[T]):
         """Stores records. `action=None` keeps a change that no reader can see out of the journal."""
         if not (latest := {item.id: item for item in items}):
             return
+        self._take_off_the_tally(list(latest))
         upsert(self._connection, self.table, [self._row(item) for item in latest.values()])
+        self._put_on_the_tally(latest.values())
         self._note(latest, action, reason)
 
     def delete(self, ids: Iterable[str], action: ChangeAction = "withdrawn", reason: str = "") -> None:
         ids = list(ids)
+        self._take_off_the_tally(list(dict.fromkeys(ids)))
         for chunk in in_chunks(ids):
             self._connection.execute(self.table.delete().where(self._mine, self.table.c.id.in_(chunk)))
         self._note(ids, action, reason)
 
     def sort_key(self, item: T) -> str:
         raise NotImplementedError
+
+    def tallied_as(self, value: str) -> tuple[str, ...]:
+        """The counts that include a record with this value in `tallied_by`."""
+        return (self.table.name,)
+
+    def _put_on_the_tally(self, items: Iterable[T]) -> None:
+        if column := self.tallied_by:
+            self._tally((getattr(item, column) for item in items), 1)
+
+    def _take_off_the_tally(self, ids: Sequence[str]) -> None:
+        """Those of these records that are stored, before they are replaced or deleted."""
+        for some in in_chunks(ids) if self.tallied_by else ():
+            query = self._having("id", only=self.tallied_by)
+            self._tally(self._connection.scalars(query, {"space": self._space, "values": some}), -1)
+
+    def _tally(self, values: Iterable[str], amount: int) -> None:
+        for name in (name for value in values for name in self.tallied_as(value)):
+            setattr(self._state, name, getattr(self._state, name) + amount)
 
     @property
     def _mine(self) -> sa.ColumnElement[bool]:
@@ -97,12 +120,12 @@ class Rows(Generic[T]):
 
     @classmethod
     @cache
-    def _having(cls, column: str) -> sa.Executable:
+    def _having(cls, column: str, only: str | None = None) -> sa.Executable:
         """Building a statement costs more than running it, and these are run for every turn."""
         c = cls.table.c
         return cast(
             sa.Executable,
-            cls._select.where(
+            (sa.select(c[only]) if only else cls._select).where(
                 c.space == sa.bindparam("space"), c[column].in_(sa.bindparam("values", expanding=True))
             ),
         )

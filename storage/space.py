@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from memstream.storage import items, tables
+from memstream.storage import items, tables, tallies
 from memstream.storage.commands import CommandRows
 from memstream.storage.database import Database, in_chunks, upsert
 from memstream.storage.journal import Journal, SpaceState
@@ -33,7 +33,7 @@ class Session:
         self.connection = connection
         self.state = state
         self.journal = Journal(connection, state)
-        scope = (connection, state.key, self.journal)
+        scope = (connection, state, self.journal)
         self.turns = items.TurnRows(*scope)
         self.revisions = items.RevisionRows(*scope)
         self.episodes = items.EpisodeRows(*scope)
@@ -52,6 +52,8 @@ class Session:
         self.vectors.remove_all()
         self.journal.clear()
         self.state.tenant = self.state.name = self.state.last_undated = self.state.last_said = None
+        for name in tables.TALLIED:
+            setattr(self.state, name, 0)
         self.state.counters = {}
         self.state.cut_seq = self.state.seq
 
@@ -87,8 +89,10 @@ class Space:
                     connection, tables.spaces, [dataclasses.asdict(SpaceState(key=self.key))], replace=False
                 )
             session = Session(connection, SpaceState(**row), self.generation)
+            tally = tallies.Tally.of(session.state)
             yield session
             session.journal.write()
+            tallies.replace(connection, tally, tallies.Tally.of(session.state))
             session.state.settle()
             # Only what changed, so that the table's other indexes are not written too.
             if changed := {name: new for name in row if (new := getattr(session.state, name)) != row[name]}:

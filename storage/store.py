@@ -92,10 +92,6 @@ class RecordStore:
     def by_key(self, key: str) -> Space:
         return Space(key, self.database, self.generation)
 
-    def names(self, tenant: str) -> list[str]:
-        with self.database.reading() as connection:
-            return sorted(connection.scalars(sa.select(spaces.c.name).where(spaces.c.tenant == tenant)))
-
     def tenants(self) -> list[str]:
         with self.database.reading() as connection:
             return sorted(filter(None, connection.scalars(sa.select(spaces.c.tenant).distinct())))

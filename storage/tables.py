@@ -47,22 +47,27 @@ def _index(name: str, *columns: Any, only: sa.ColumnElement[bool] | None) -> sa.
 
 
 _ITEM = {"space": Text, "id": Text}
+TALLIED = ("turns", "episodes", "pending_episodes", "facts", "scenes", "blocks")
+"""The fields of `Status` that every write keeps up. Only current facts count."""
+_TALLY = dict.fromkeys(TALLIED, BigInteger) | {"counters": _COUNTS}
 
 # fmt: off
 spaces = _table(
     "spaces",
     {"key": Text},
     {"seq": BigInteger, "cut_seq": BigInteger, "version": BigInteger, "published_version": BigInteger,
-     "journal_floor": BigInteger, "purges": BigInteger, "purged": BigInteger, "counters": _COUNTS,
-     "passages": BigInteger, "indexed": Boolean},
+     "journal_floor": BigInteger, "purges": BigInteger, "purged": BigInteger, "passages": BigInteger,
+     "indexed": Boolean, **_TALLY},
     {"tenant": Text, "name": Text, "last_undated": Double, "last_said": Double, "cut_at": Double},
     indexes=("tenant name", "cut_at", "indexed"),
+    sparse_indexes=("tenant cut_at",),
 )
 # Each of these indexes holds only the few spaces that meet its condition, so a sweep reads no others.
 UNPUBLISHED = spaces.c.published_version < spaces.c.version
 UNPURGED = spaces.c.purged < spaces.c.purges
 _index("spaces_unpublished", spaces.c.key, only=UNPUBLISHED)
 _index("spaces_unpurged", spaces.c.key, only=UNPURGED)
+tallies = _table("tallies", {"tenant": Text, "id": Text}, _TALLY)  # `tenant` is a digest
 turns = _table(
     "turns",
     _ITEM,
@@ -90,7 +95,7 @@ episodes = _table(
     {"cut_reason": Text, "event_time": _INTERVAL, "draft": JsonText(Draft), "scene_id": Text, "failure": Text,
      "due_at": Double},
     indexes=("state space first_seq", "space session_id", "space scene_id"),
-    sparse_indexes=("due_at",),
+    sparse_indexes=("due_at", "failure"),
 )
 facts = _table(
     "facts",

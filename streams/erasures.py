@@ -70,7 +70,7 @@ class Erasures:
         """Another worker may have been writing a new space of the tenant as the tombstone went in."""
         tenant = next((name for name in self._store.tenants() if digest(name) == command.tenant), None)
         if tenant:
-            erase_spaces(command, tenant, self._store.names(tenant), self._services)
+            erase_spaces(command, tenant, self._store.directory.names(tenant), self._services)
         return self._store.progress.spaces_unpurged(tenant)
 
     def _confirm(self, erasures: Sequence[Command], outcome: dict[str, object]) -> None:

@@ -85,7 +85,7 @@ class Intake:
                 embeddings = vectors.of_turns(turns)
                 turns = _scored(session, turns, embeddings)
                 before = session.turns.get(admission.edited)
-                session.turns.put(turn for turn in turns if turn.id not in admission.edited)
+                session.turns.add([turn for turn in turns if turn.id not in admission.edited])
                 session.turns.put((turn for turn in turns if turn.id in admission.edited), "updated", "edit")
                 if admission.edited:
                     pins.follow_edits(session, before, admission.turns)

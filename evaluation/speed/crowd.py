@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 
 from memstream.core.ids import DEFAULT_TENANT, space_key
-from memstream.storage import tables
+from memstream.storage import tables, tallies
+from memstream.storage.journal import SpaceState
 from memstream.storage.store import RecordStore
 
 _COPIED = ("turns", "episodes", "facts", "edits", "scenes", "blocks", "lineage", "vectors", "journal")
@@ -31,3 +32,7 @@ def multiply(store: RecordStore, originals: int, total: int) -> None:
                 key == sa.bindparam("old")
             )
             connection.execute(table.insert().from_select(list(table.c), rows), copies)
+        states = {row.key: SpaceState(**row._mapping) for row in connection.execute(sa.select(tables.spaces))}
+        nothing = tallies.Tally.of(SpaceState(key=""))
+        for copy in copies:
+            tallies.replace(connection, nothing, tallies.Tally.of(states[copy["new"]]))

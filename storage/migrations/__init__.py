@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from memstream.core.errors import ConfigurationError
 from memstream.storage.database import Database
 
-HEAD = "0004"
+HEAD = "0005"
 _ADVISORY_LOCK = 0x6D656D73
 
 

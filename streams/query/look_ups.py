@@ -70,7 +70,7 @@ def _memories(services: Services, query: MemoriesQuery) -> Page:
 def _selected(services: Services, query: SelectionQuery) -> Selected:
     if query.space is None:
         turns = facts = 0
-        for name in services.store.names(query.tenant):
+        for name in services.store.directory.names(query.tenant):
             with services.store.space(query.tenant, name).read() as session:
                 turns, facts = turns + session.turns.count(), facts + session.facts.count()
         return Selected(turns=turns, facts=facts, turn_ids=[], fact_ids=[])

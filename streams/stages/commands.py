@@ -60,7 +60,7 @@ class Commands:
             commands.add(command)
             command = commands.one(command.id) or command
             tombstones.bury(connection, command, [tombstones.EVERYTHING])
-        names = self._to_erase.pop(command.id, None) or store.names(tenant)
+        names = self._to_erase.pop(command.id, None) or store.directory.names(tenant)
         if command.state == "done":
             return [], False
         keys = erase_spaces(command, tenant, names[:_SPACES_PER_SLICE], self._services)

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import pytest
 from aiokafka import AIOKafkaProducer
 
-from memstream import Memory, Receipt
+from memstream import Memory, Receipt, Settings
 from tests.conftest import NO_GENERATION
 from tests.support.cluster import in_process_cluster
 from tests.support.http import serving
+from tests.support.tallies import assert_tallies_are_right
 
 ON_KAFKA = pytest.param("kafka", marks=[pytest.mark.kafka, pytest.mark.postgres])
 
@@ -34,11 +35,13 @@ def deployment(request, tmp_path_factory):
             Memory.connect(**settings) as client,
         ):
             yield Deployment(client)
+            assert_tallies_are_right(Settings.load(database_url=database_url))
         return
     data, served = tmp_path_factory.mktemp("data"), request.param == "served"
     with Memory.open(data, share=served, answering=NO_GENERATION) as owner:
         if not served:
             yield Deployment(owner, owner)
+            assert_tallies_are_right(owner.settings)
             return
         with serving(data, share=True) as url, Memory.connect(url) as client:
             yield Deployment(client, owner)

@@ -11,6 +11,7 @@ from memstream.storage import tables
 from memstream.storage.audit import audit
 from memstream.storage.index import VectorIndex
 from tests.faults.script import MARK
+from tests.support.tallies import the_tallies_match_the_records
 
 
 def the_cluster_comes_to_rest(traffic, store, poisoned):
@@ -55,6 +56,13 @@ def nothing_erased_is_in_any_table(store, script):
             for owner, turn in sorted(marks):
                 if f"t{turn}" not in script.spaces[int(owner)].live:
                     yield f"back: the table {table.name} holds the erased turn t{turn} of space {owner}"
+
+
+def status_counts_what_is_stored(store):
+    try:
+        the_tallies_match_the_records(store)
+    except AssertionError as error:
+        yield f"tallies: they differ from the records ({error})"
 
 
 def the_index_matches_the_store(store, settings):

@@ -106,4 +106,5 @@ def _final_checks(rig, traffic, watch, script, bad_space):
             violations += watched(checks.recall_matches_the_store, traffic, space)
         violations += checks.nothing_erased_is_in_any_table(store, script)
         violations += checks.the_index_matches_the_store(store, rig.settings)
+        violations += checks.status_counts_what_is_stored(store)
     return violations

@@ -4,6 +4,7 @@ import tarfile
 import pytest
 
 from tests.promises.write_folder import FOLDERS, UNPROCESSED, contents
+from tests.support.tallies import assert_tallies_are_right
 from tests.support.turns import files_holding
 
 ARCHIVES = sorted(FOLDERS.glob("*.tar.xz"))
@@ -31,6 +32,7 @@ def test_a_released_folder_opens_whole_and_keeps_working(archive, tmp_path, open
     memory = open_memory(recall={"cache_bytes": 0}, formation={"prune_after_days": 1e5})
 
     assert only_fields_of(stored, contents(memory)) == stored
+    assert_tallies_are_right(memory.settings)
     # The purchase is retracted in these folders, so its turn is the most relevant, and need not rank first.
     hits = memory.recall("ana", "Which instrument did she purchase?", k=2).evidence
     assert max(hits, key=lambda hit: hit.relevance).turn_id == "t12"
@@ -44,6 +46,7 @@ def test_a_released_folder_opens_whole_and_keeps_working(archive, tmp_path, open
     homes = [fact for fact in memory.memories("ana").items if fact.attribute == "home"]
     assert [fact.status for fact in homes] == ["superseded", "superseded", "current"]
     assert files_holding(tmp_path / "data", "Pilvi") == []
+    assert_tallies_are_right(memory.settings)
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
@@ -55,6 +58,7 @@ def test_a_released_folder_is_formed_again_with_the_users_word_kept(archive, tmp
     memory.flush("ana", form_again=True)
     after = memory.export("ana")
     assert after.turns == before.turns
+    assert_tallies_are_right(memory.settings)
     assert [fact.text for fact in after.facts if fact.steered_at] == [
         f.text for f in before.facts if f.steered_at
     ]

@@ -1,7 +1,9 @@
 """One suite for both record stores."""
 
+import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from datetime import datetime
 
 import numpy as np
@@ -18,6 +20,7 @@ from memstream.storage.indexing import IndexWriter
 from memstream.storage.nearest import nearest
 from memstream.storage.store import RecordStore
 from memstream.storage.watermarks import BacklogReport, Mark, Waiting
+from tests.support.tallies import assert_tallies_are_right
 
 
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
@@ -90,6 +93,56 @@ def test_writers_of_one_space_take_turns(store):
 
     with ThreadPoolExecutor(6) as pool:
         assert sorted(pool.map(next_seq, range(60))) == list(range(1, 61))
+
+
+def test_the_tallies_follow_writers_at_once_with_their_failures_and_erasures(store, settings):
+    def write(seed):
+        rng = random.Random(seed)
+        tenant, name = rng.choice("tu"), rng.choice("abcd")
+        with suppress(ZeroDivisionError), store.space(tenant, name).write() as session:
+            session.state.tenant, session.state.name = tenant, name
+            session.turns.put(a_turn(turn_id) for turn_id in rng.choices("123456", k=3))
+            session.turns.delete(rng.choices("123456", k=2))
+            session.state.count(dropped_facts=rng.randrange(2))
+            if rng.random() < 0.1:
+                session.clear()
+            assert 1 / rng.randrange(8)
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(write, range(150)))
+    assert_tallies_are_right(settings)
+    assert store.directory.totals("t", None)["turns"] > 0
+
+
+@pytest.mark.postgres
+def test_a_writer_that_stalls_on_its_tally_holds_up_no_other_space(postgres_url):
+    def add_a_turn(name):
+        with store.space("t", name).write() as session:
+            session.state.tenant, session.state.name = "t", name
+            session.turns.put([a_turn("m1")])
+
+    with closing(RecordStore.open(Settings.load(database_url=postgres_url))) as store:
+        add_a_turn("one")
+        with ThreadPoolExecutor(1) as pool, store.database.writing() as stalled:
+            stalled.execute(sa.select(tables.tallies).with_for_update())
+            pool.submit(add_a_turn, "two").result(timeout=20)
+        assert store.directory.totals("t", None)["turns"] == 2
+
+
+def test_a_tenants_totals_visit_its_spaces_only_for_their_names(tmp_path):
+    store = RecordStore.open(Settings.load(data=tmp_path))
+    plans = []
+
+    @sa.event.listens_for(store.database.engine, "before_cursor_execute")
+    def explain(connection, cursor, statement, parameters, *_):
+        plans.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
+
+    store.directory.totals("t", None)
+    store.close()
+    assert not [plan for plan in plans if plan.startswith("SCAN")]
+    assert [plan for plan in plans if plan.startswith("SEARCH spaces") and plan.endswith("(tenant=?)")] == [
+        "SEARCH spaces USING COVERING INDEX spaces_by_tenant_name (tenant=?)"
+    ]
 
 
 def test_a_watermark_never_moves_back(store):
