@@ -68,3 +68,7 @@ class Inquiry(BaseModel):
     standing: bool = Field(True, description="Open the context with the facts that a reply must respect.")
     conditions: Literal["rules", "model"] = Field("rules", description="What reads the question's frame.")
     signals: bool = Field(False, description="Show what each signal added to each hit's score.")
+
+    @property
+    def follows_a_write(self) -> bool:
+        return False

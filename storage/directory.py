@@ -64,7 +64,9 @@ class Directory:
             if name is None:
                 fields = tallies.totals(connection, tenant) | {"spaces": names}
             else:
-                own = sa.select(spaces.c[("name", "counters", *TALLIED)]).where(chosen)
+                own = sa.select(*(spaces.c[column] for column in ("name", "counters", *TALLIED))).where(
+                    chosen
+                )
                 fields = dict(connection.execute(own).mappings().first() or {})
                 fields["spaces"] = [name] if fields.pop("name", None) else []
             return fields | {

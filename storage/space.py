@@ -44,6 +44,11 @@ class Session:
         self.vectors = VectorRows(connection, state, generation)
         self.commands = CommandRows(connection)
 
+    def may_know(self, turn_ids: Sequence[str], tenant_digest: str) -> bool:
+        """As `Space.may_know`, within this transaction."""
+        asked = _asked_if_known(self.state.key, turn_ids, tenant_digest)
+        return any(self.connection.scalar(_KNOWN, some) for some in asked)
+
     def clear(self) -> None:
         """Deletes every record, and the space's name. Its counters of order stay, as do its tombstones."""
         kinds = (self.turns, self.revisions, self.episodes, self.facts, self.edits, self.scenes, self.blocks)
@@ -77,8 +82,8 @@ class Space:
 
     def may_know(self, turn_ids: Sequence[str], tenant_digest: str) -> bool:
         """False if none of these turns is stored, and nothing was ever erased here."""
-        scope = {"key": self.key, "tenant": tenant_digest}
-        return any(self.database.look(_KNOWN, scope | {"ids": some})[0][0] for some in in_chunks(turn_ids))
+        asked = _asked_if_known(self.key, turn_ids, tenant_digest)
+        return any(self.database.look(_KNOWN, some)[0][0] for some in asked)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -97,3 +102,7 @@ class Space:
             # Only what changed, so that the table's other indexes are not written too.
             if changed := {name: new for name in row if (new := getattr(session.state, name)) != row[name]}:
                 connection.execute(_UPDATE_STATE, changed | {"which": self.key})
+
+
+def _asked_if_known(key: str, turn_ids: Sequence[str], tenant_digest: str) -> Iterator[dict[str, object]]:
+    return ({"key": key, "tenant": tenant_digest, "ids": some} for some in in_chunks(turn_ids))

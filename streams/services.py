@@ -33,6 +33,7 @@ class Services:
         self.settings = settings
         self.log = log
         self.progressed = ProgressSignal(alone=not settings.kafka.bootstrap_servers)
+        self.read_to: dict[int, int] = {}  # by partition, as this process's first stage last reported
         self.backfill = Backfill()
         self.commands_wait = True  # a flush or an erasure may be parked, so each step of progress matters
         self.commands_accepted = 0

@@ -20,7 +20,7 @@ class ProgressSignal:
     def __init__(self, alone: bool = False) -> None:
         """`alone` says that no other process makes progress, so that polling is only a safety net."""
         self.next = asyncio.Event()
-        self._alone = alone
+        self.alone = alone
 
     def notify(self) -> None:
         self.next.set()
@@ -38,7 +38,7 @@ class ProgressSignal:
             if age >= seconds:
                 return None
             await wait_for(
-                signal, min(max(longest if self._alone else shortest, age / 10), longest, seconds - age)
+                signal, min(max(longest if self.alone else shortest, age / 10), longest, seconds - age)
             )
 
 

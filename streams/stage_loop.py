@@ -165,6 +165,7 @@ class StageLoop:
             await services.in_thread(services.store.progress.report, services.log.id, reader, before, now)
             if self._reader == retry:
                 self._reader, self._reported = reader, now
+        services.read_to = {partition: mark.read_to for partition, mark in now.marks.items()}
         services.progressed.notify()
 
     def _notify(self) -> None:

@@ -73,11 +73,14 @@ class Sweeper:
                 await wait_for(signal, seconds)
 
     async def _look_for_commands(self) -> None:
+        if await self._parked_commands():
+            self._services.progressed.notify()
+
+    async def _parked_commands(self) -> list[Command]:
         services, before = self._services, self._services.commands_accepted
         parked = await services.in_thread(self._store.parked_commands)
         services.commands_wait = bool(parked) or services.commands_accepted != before
-        if parked:
-            services.progressed.notify()
+        return parked
 
     async def _expire(self) -> None:
         """Turns may expire all day long, so their erasures leave the store its rest after each scrubbing."""
@@ -85,6 +88,8 @@ class Sweeper:
         await self._retention.sweep()
 
     async def _flushes(self) -> None:
+        if not any(command.kind == "flush" for command in await self._parked_commands()):
+            return
         if flushes := await self._services.in_thread(self._release_flushes):
             await self._wake(Wake(key=str(flush.space), tenant=flush.tenant) for flush in flushes)
             self._services.progressed.notify()

@@ -73,9 +73,6 @@ class Consolidator:
         return True
 
     def prune(self, space: Space) -> None:
-        with space.read() as session:
-            if not session.facts.due(time.time(), 1):
-                return
         with space.write() as session:
             ledger = Ledger(session, StepVectors(self._embedder), self._settings)
             ledger.prune(session.facts.due(time.time(), _PRUNED_PER_STEP))

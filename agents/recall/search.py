@@ -46,7 +46,7 @@ class Searcher:
 
     def summary(self, space: Space, inquiry: Inquiry) -> SpaceSummary | None:
         """Brings the view up to date. None if the space is empty."""
-        with self.views.open(space) as view:
+        with self.views.open(space, written=inquiry.follows_a_write) as view:
             if not len(view.turn_table):
                 return None
             now = inquiry.now or inquiry.as_of or utc_now().astimezone(self._zone)

@@ -119,6 +119,8 @@ class Intake:
 
 
 def _admit(session: Session, tenant: str, arrivals: Sequence[Arrival]) -> Admission:
+    if not session.may_know([arrival.id for arrival in arrivals], digest(tenant)):
+        return admit(arrivals, {}, [], session.state)
     written = [
         tombstones.Written(
             tombstones.selectors_of(arrival.id, arrival.conversation), arrival.partition, arrival.offset

@@ -13,13 +13,13 @@ from memstream.core import limits, results
 from memstream.core.errors import InvalidInput, LimitExceeded, NotFound, TurnRefused
 from memstream.core.ids import DEFAULT_TENANT, written_fact_id
 from memstream.core.inputs import Effort
-from memstream.core.results import Erasure, FactInfo, MemoryKind, Page, Receipt, TurnInfo
+from memstream.core.results import Erasure, FactInfo, LeftOut, MemoryKind, Page, Receipt, TurnInfo
 from memstream.core.settings import Settings
 from memstream.memory.erasing import Erasing, check_where
 from memstream.memory.link import Link, seconds
 from memstream.memory.opening import embedded_settings, remote_settings
 from memstream.readers.messages import Messages, to_fact, to_turns
-from memstream.streams.events import Flush, Forget, Steer
+from memstream.streams.events import Flush, Forget, Steer, TurnEvent
 from memstream.streams.query.requests import (
     AskQuery,
     ExplainQuery,
@@ -123,8 +123,12 @@ class AsyncMemory:
         While the tenant's backlog is past its bound it waits for room, and at `timeout` raises `Overloaded`.
         """
         timeout = seconds(timeout, self.settings.write_timeout)
-        kept, left_out = await asyncio.to_thread(to_turns, turns, keep_tools=keep_tools)
-        events, size, redacted = await asyncio.to_thread(self._link.turn_events, space, kept, tenant)
+
+        def checked() -> tuple[list[LeftOut], list[TurnEvent], int, list[str]]:
+            kept, left_out = to_turns(turns, keep_tools=keep_tools)
+            return left_out, *self._link.turn_events(space, kept, tenant)
+
+        left_out, events, size, redacted = await asyncio.to_thread(checked)
         if self._server:
             receipt = await self._server.add(space, events, tenant, timeout)
         else:

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from memstream.streams.log import Record
 
 LOG_FILE = "log.db"
 _FORMAT = 1
+_MOST_HANDED_OVER = 8  # records
 
 
 class DurableQueue:
@@ -32,6 +34,7 @@ class DurableQueue:
             row = self._db.execute("SELECT id, next_offset FROM log").fetchone()
         self.id: str = row[0]
         self.end: int = row[1]
+        self._newest: deque[list[Record]] = deque(maxlen=1)
 
     def append(self, rows: Sequence[tuple[bytes, bytes]]) -> int:
         """Stores keys and values durably, and returns the offset of the first."""
@@ -40,8 +43,15 @@ class DurableQueue:
             numbered = ((offset, now, *row) for offset, row in enumerate(rows, first))
             self._db.executemany("INSERT INTO turns VALUES (?, ?, ?, ?)", numbered)
             self._db.execute("UPDATE log SET next_offset = ?", [first + len(rows)])
+        if len(rows) <= _MOST_HANDED_OVER:
+            self._newest.append([Record(0, offset, now, *row) for offset, row in enumerate(rows, first)])
         self.end = first + len(rows)
         return first
+
+    def hand_over(self, start: int) -> list[Record]:
+        """The few records that were just appended, if they begin at `start`. One other thread may ask."""
+        newest = self._newest.pop() if self._newest else []
+        return newest if newest and newest[0].offset == start else []
 
     def fetch(self, start: int, most_bytes: int) -> list[Record]:
         records = []

@@ -94,7 +94,8 @@ class EmbeddedRunner:
             if self._loop.backlog.full():
                 await self._loop.changed()
             elif fetched < (end := log.queue.end):
-                records = await self.persist(partial(log.run, log.queue.fetch, fetched, _FETCH_BYTES))
+                fetch = partial(log.run, log.queue.fetch, fetched, _FETCH_BYTES)
+                records = log.queue.hand_over(fetched) or await self.persist(fetch)
                 fetched = records[-1].offset + 1 if records else end
                 await self._loop.add(records, {0: fetched}, {0: log.queue.end})
             else:

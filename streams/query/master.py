@@ -12,7 +12,7 @@ from typing import TypeVar
 from memstream.agents.answering.answerer import UNKNOWN
 from memstream.core.errors import DeadlineExceeded, InvalidInput, MemstreamError, TurnRefused, Unavailable
 from memstream.core.ids import digest
-from memstream.core.results import Answer, Recollection, Result
+from memstream.core.results import Answer, Receipt, Recollection, Result
 from memstream.core.time import in_zone
 from memstream.monitoring import metrics
 from memstream.monitoring.trace import Trace
@@ -166,7 +166,7 @@ class Master:
         check = partial(waiting.write_completion, self._services, query.after, query.tenant, space)
         with trace.phase("after"):
             seconds = trace.remaining - _share(trace.remaining, _SEARCH_RESERVE)
-            completion = await self._until(query.tenant, check, seconds)
+            completion = await self._until(query.tenant, check, seconds, query.after)
         if completion.refused:
             raise TurnRefused.of(completion.refused)
         return completion.done
@@ -191,7 +191,7 @@ class Master:
         else:
             await self._backlog_is_known(query.tenant, trace.remaining / 2)
             check = partial(waiting.room, self._services, query.tenant, query.space)
-        return await self._until(query.tenant, check, trace.remaining)
+        return await self._until(query.tenant, check, trace.remaining, query.after)
 
     async def _backlog_is_known(self, tenant: str, seconds: float) -> None:
         """Gives the first stage a moment to see what was just sent. It may not be running."""
@@ -207,9 +207,16 @@ class Master:
 
                 await self._services.progressed.until(read, seconds)
 
-    async def _until(self, tenant: str, check: Callable[[], Completion | None], seconds: float) -> Completion:
+    async def _until(
+        self,
+        tenant: str,
+        check: Callable[[], Completion | None],
+        seconds: float,
+        after: Receipt | None = None,
+    ) -> Completion:
         async def checked() -> Completion | None:
-            if not (completion := await self._waits.run(tenant, check)):
+            too_soon = after and waiting.is_unread(self._services, after)
+            if not (completion := None if too_soon else await self._waits.run(tenant, check)):
                 for fault in self._services.faults.values():
                     raise type(fault)(str(fault)) from fault
             return completion

@@ -31,6 +31,10 @@ class RecallQuery(Inquiry, BaseQuery):
     space: Spaces
     after: Receipt | None = None
 
+    @property
+    def follows_a_write(self) -> bool:
+        return self.after is not None
+
 
 class AskQuery(Inquiry, BaseQuery):
     result = results.Answer

@@ -13,6 +13,12 @@ from memstream.streams.stages.commands import command_key
 from memstream.streams.stages.records import names_in
 
 
+def is_unread(services: Services, receipt: Receipt) -> bool:
+    """Whether it is known, with no look at the record store, that the first stage has yet to pass a write."""
+    read_to = services.read_to if services.progressed.alone and receipt.log == services.log.id else {}
+    return any(read_to[p] <= receipt.offsets[p] for p in read_to.keys() & receipt.offsets.keys())
+
+
 def write_completion(
     services: Services, receipt: Receipt, tenant: str, space: str | None
 ) -> Completion | None:

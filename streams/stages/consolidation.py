@@ -1,5 +1,6 @@
 """The third stage."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -42,11 +43,12 @@ class ConsolidationProcessor:
     def _step(self, wake: Wake, outcome: Outcome, space: Space) -> bool:
         """Writes the record store, then the index, then the outcome. Returns whether a flush ended."""
         more_episodes = not self._by_model and self._consolidate(space)
-        self._consolidator.prune(space)
         with space.read() as session:  # before the index is written, so that it holds all that these tell of
             cut = session.commands.in_state("cut", space.key)
             flushes = [flush for flush in cut if not session.episodes.unfinished(flush.seq)]
-            indexed = session.state.indexed
+            indexed, prunable = session.state.indexed, session.facts.due(time.time(), 1)
+        if prunable:
+            self._consolidator.prune(space)
         if indexed:
             self._services.indexer.sync(space)
         self._end(flushes)

@@ -49,9 +49,16 @@ class SalienceProcessor:
 
     async def process(self, records: Sequence[Record]) -> Outcome:
         services, log = self._services, self._services.log
-        items = await services.in_thread(lambda: [read(r, log.id, services.settings) for r in records])
-        ends = await log.end_offsets() if any(isinstance(item, SentCommand) for item in items) else {}
-        return await services.in_thread(self._apply, items, ends)
+        items: list[SentTurn | SentCommand | Refused] = []
+
+        def apply_unless_commands() -> Outcome | None:
+            """Only a command needs the log's ends, which only the event loop can ask for."""
+            items.extend(read(record, log.id, services.settings) for record in records)
+            return None if any(isinstance(item, SentCommand) for item in items) else self._apply(items, {})
+
+        if outcome := await services.in_thread(apply_unless_commands):
+            return outcome
+        return await services.in_thread(self._apply, items, await log.end_offsets())
 
     def _apply(self, items: Sequence[SentTurn | SentCommand | Refused], ends: dict[int, int]) -> Outcome:
         """Writes the record store, and returns what to publish."""

@@ -31,15 +31,18 @@ class ViewCache:
         self.bytes = 0
 
     @contextmanager
-    def open(self, space: Space, *, catch_up: bool = True) -> Iterator[SpaceView]:
-        """The space as it is now, or else as it was last read, for this thread alone. Others do not wait."""
+    def open(self, space: Space, *, catch_up: bool = True, written: bool = False) -> Iterator[SpaceView]:
+        """The space as it is now, or else as it was last read, for this thread alone. Others do not wait.
+
+        `written` says that it has most likely changed, which spares the look at its version.
+        """
         with self._lock:
             entry = self._entries.get(space.key) or self._entries.setdefault(space.key, _Entry())
             self._entries.move_to_end(space.key)
         with entry.lock:
             # Taken out while it changes, so that a failure cannot leave half an update behind.
             view, entry.view = entry.view if entry.generation == space.generation else None, None
-            if not view or (catch_up and view.version != space.version()):
+            if not view or (catch_up and (written or view.version != space.version())):
                 with space.read() as session:
                     while not (view and view.catch_up(session)):
                         view = self._new_view()
