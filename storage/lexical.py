@@ -81,10 +81,12 @@ class LexicalIndex:
             none = np.zeros(0, np.intp)
             return Matches(none, none, np.zeros(0), rarity(np.zeros(len(words), np.intp), total))
         pairs, counts = np.unique(np.concatenate(listed), return_counts=True)
-        kept = among[pairs % size]
-        (which, rows), counts = np.divmod(pairs[kept], size), counts[kept]
-        lengths = np.array(self._lengths)
-        usual = max(int(lengths.sum(where=among)) / max(total, 1), 1.0)
+        which, rows = np.divmod(pairs, size)
+        lengths, length = np.array(self._lengths), self._postings
+        if total < size:
+            kept = among[rows]
+            which, rows, counts, length = which[kept], rows[kept], counts[kept], int(lengths.sum(where=among))
+        usual = max(length / max(total, 1), 1.0)
         damping = _SATURATION * (1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT / usual * lengths[rows])
         strength = counts * (_SATURATION + 1) / (counts + damping)
         return Matches(which, rows, strength, rarity(np.bincount(which, minlength=len(words)), total))

@@ -68,7 +68,7 @@ def _bearing(candidates: Candidates) -> Scores:
         return _LEAST_BEARING * meaning / _LEAST_MEANING
     # Square roots let an area count that either network only suspects.
     table = candidates.view.fact_table
-    areas, constraining = np.sqrt(table.areas.values), np.sqrt(table.constraining.values)
+    areas, constraining = table.area_roots.values, table.highest_root.values
     of_turn = candidates.best(candidates.items("turn").places, passage_bearing(candidates))
     own = np.vecdot(areas, np.sqrt(candidates.request.areas)) * constraining
     bearing: Scores = own + _FROM_ITS_TURN * np.sqrt(

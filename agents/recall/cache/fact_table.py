@@ -29,7 +29,8 @@ class FactTable:
         self.signatures = Column(signature.LAYOUT)  # zeros where `signed` is false
         self.subjects = Column(np.float32, labels.TOPIC_SIZE + len(labels.ATTRIBUTES))
         self.areas = Column(np.float32, len(AREAS))  # those that each fact constrains
-        self.constraining = Column(np.float32)  # the highest of them
+        self.area_roots = Column(np.float32, len(AREAS))  # their square roots
+        self.highest_root = Column(np.float32)
 
     def extend(self, facts: Sequence[Fact], areas: Floats) -> None:
         signed = np.array(
@@ -54,7 +55,8 @@ class FactTable:
         self.signatures.extend(signatures)
         self.subjects.extend(signature.subjects(signatures))
         self.areas.extend(areas)
-        self.constraining.extend(areas.max(axis=1, initial=0))
+        self.area_roots.extend(roots := np.sqrt(areas))
+        self.highest_root.extend(roots.max(axis=1, initial=0))
 
 
 def _times(fact: Fact) -> tuple[float, ...]:
