@@ -29,6 +29,7 @@ class Command:
     at: float = field(default_factory=time.time)
 
 
+BY_ID = sa.select(commands).where(commands.c.id == sa.bindparam("id"))
 PARKED = sa.select(commands).where(commands.c.state == "parked").order_by(commands.c.seq)
 
 
@@ -37,7 +38,8 @@ class CommandRows:
         self._connection = connection
 
     def one(self, command_id: str) -> Command | None:
-        return next(iter(self._find(commands.c.id == command_id)), None)
+        row = self._connection.execute(BY_ID, {"id": command_id}).mappings().first()
+        return Command(**row) if row else None
 
     def in_state(self, state: CommandState, space: str | None = None) -> list[Command]:
         return self._find(commands.c.state == state, commands.c.space == space if space else sa.true())

@@ -10,7 +10,7 @@ from memstream.core.errors import EmbedderMismatch
 from memstream.core.ids import space_key
 from memstream.core.settings import Settings
 from memstream.storage import presence
-from memstream.storage.commands import PARKED, Command, CommandRows
+from memstream.storage.commands import BY_ID, PARKED, Command, CommandRows
 from memstream.storage.database import Database, upsert
 from memstream.storage.dead_letters import DeadLetterRows
 from memstream.storage.directory import Directory
@@ -102,6 +102,10 @@ class RecordStore:
             sa.select(spaces.c.key, spaces.c.passages).where(spaces.c.indexed == sa.true())
         )
         return {row.key: row.passages for row in rows}
+
+    def command(self, command_id: str) -> Command | None:
+        """A caller's wait asks again and again, so it is spared a transaction."""
+        return next((Command(**row._mapping) for row in self.database.look(BY_ID, {"id": command_id})), None)
 
     def parked_commands(self) -> list[Command]:
         return [Command(**row._mapping) for row in self.database.look(PARKED)]

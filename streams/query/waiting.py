@@ -48,8 +48,7 @@ def all_stored(services: Services, ends: dict[int, int], tenant: str, space: str
 
 
 def command_completion(services: Services, command_id: str, tenant: str) -> Completion | None:
-    with services.store.commands() as commands:
-        command = commands.one(command_key(tenant, command_id))
+    command = services.store.command(command_key(tenant, command_id))
     if command is None or (command.kind == "steer" and command.state != "done"):
         with services.store.dead_letters() as letters:
             for letter in letters.with_id(command_id, digest(tenant)):
