@@ -23,6 +23,7 @@ class Expiring(NamedTuple):
 
 
 _EXPIRING = sa.select(spaces.c.tenant, spaces.c.name, spaces.c.version)
+_TALLY = sa.select(*(spaces.c[column] for column in ("name", "counters", *TALLIED)))
 _ITS_TURNS = turns.c.space == spaces.c.key
 
 
@@ -50,24 +51,23 @@ class Directory:
 
     def totals(self, tenant: str, name: str | None) -> dict[str, Any]:
         """The fields of `Status` that count records: for one space, or summed over the tenant's."""
-        chosen = spaces.c.tenant == tenant if name is None else spaces.c.key == space_key(tenant, name)
+        if name is None:
+            chosen, names = spaces.c.tenant == tenant, self.names(tenant)
+            # Few episodes have failed, so each looks up its space, and not each space its episodes.
+            its_episodes: sa.ColumnElement[bool] = sa.exists().where(chosen, spaces.c.key == episodes.c.space)
+        else:
+            key = space_key(tenant, name)
+            chosen, its_episodes = spaces.c.key == key, episodes.c.space == key
         uncut = sa.select(sa.func.count()).where(
             chosen, spaces.c.cut_at.is_not(None), _ITS_TURNS, turns.c.seq > spaces.c.cut_seq
         )
-        # Few episodes have failed, so each looks up its space, and not each space its episodes.
         failed = sa.select(episodes.c.failure, sa.func.count()).group_by(episodes.c.failure)
-        failed = failed.where(
-            episodes.c.failure.is_not(None), sa.exists().where(chosen, spaces.c.key == episodes.c.space)
-        )
-        names = self.names(tenant) if name is None else []
+        failed = failed.where(episodes.c.failure.is_not(None), its_episodes)
         with self._database.reading() as connection:
             if name is None:
                 fields = tallies.totals(connection, tenant) | {"spaces": names}
             else:
-                own = sa.select(*(spaces.c[column] for column in ("name", "counters", *TALLIED))).where(
-                    chosen
-                )
-                fields = dict(connection.execute(own).mappings().first() or {})
+                fields = dict(connection.execute(_TALLY.where(chosen)).mappings().first() or {})
                 fields["spaces"] = [name] if fields.pop("name", None) else []
             return fields | {
                 "pending_turns": connection.scalar(uncut),

@@ -43,6 +43,18 @@ def index(settings):
     index.close()
 
 
+def explaining(tmp_path):
+    """A store on SQLite, and a list that gets the plan of each statement."""
+    store = RecordStore.open(Settings.load(data=tmp_path))
+    plans = []
+
+    @sa.event.listens_for(store.database.engine, "before_cursor_execute")
+    def explain(connection, cursor, statement, parameters, *_):
+        plans.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
+
+    return store, plans
+
+
 def a_turn(turn_id, **fields):
     said_at = datetime.fromisoformat("2024-01-01T00:30:00+09:00")
     return Turn(**{"id": turn_id, "text": "Hello.", "said_at": said_at} | fields)
@@ -130,13 +142,7 @@ def test_a_writer_that_stalls_on_its_tally_holds_up_no_other_space(postgres_url)
 
 
 def test_a_tenants_totals_visit_its_spaces_only_for_their_names(tmp_path):
-    store = RecordStore.open(Settings.load(data=tmp_path))
-    plans = []
-
-    @sa.event.listens_for(store.database.engine, "before_cursor_execute")
-    def explain(connection, cursor, statement, parameters, *_):
-        plans.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
-
+    store, plans = explaining(tmp_path)
     store.directory.totals("t", None)
     store.close()
     assert not [plan for plan in plans if plan.startswith("SCAN")]
@@ -228,13 +234,7 @@ def test_the_nearest_vectors_are_the_same_before_and_after_milvus_has_them(store
 
 
 def test_a_sweep_reads_no_table_that_grows_with_the_spaces(tmp_path):
-    store = RecordStore.open(Settings.load(data=tmp_path))
-    plans = []
-
-    @sa.event.listens_for(store.database.engine, "before_cursor_execute")
-    def explain(connection, cursor, statement, parameters, *_):
-        plans.extend(row[3] for row in cursor.execute(f"EXPLAIN QUERY PLAN {statement}", parameters))
-
+    store, plans = explaining(tmp_path)
     assert store.progress.work(0, 1) == progress.Work(set(), set(), set())
     assert (
         store.parked_commands()

@@ -15,6 +15,7 @@ from memstream.agents.salience import intake
 from memstream.core.ids import space_key
 from memstream.monitoring import metrics
 from memstream.storage.index import VectorIndex
+from memstream.storage.items import FactRows
 from memstream.streams import sweeper
 from memstream.streams.embedded import runner
 from memstream.streams.stages import commands, parking
@@ -22,7 +23,7 @@ from tests.support.endpoint import Endpoint
 from tests.support.process import eventually
 from tests.support.turns import files_holding, turn
 
-# Each step of the write path, whose arguments hold a space or a session on one.
+# Each step of the write path, whose arguments hold a space, a session on one, or its rows.
 STEPS = {
     "admission": (intake, "_admit"),
     "scoring": (intake, "_scored"),
@@ -31,7 +32,7 @@ STEPS = {
     "boundaries": (boundaries, "advance"),
     "formation": (EpisodeFormer, "keep"),
     "consolidation": (Consolidator, "_store_facts"),
-    "pruning": (Consolidator, "prune"),
+    "pruning": (FactRows, "due"),
 }
 FIRST_STAGE = ("admission", "scoring")
 
@@ -40,7 +41,8 @@ def poison(patch, owner, name, key, error):
     original = getattr(owner, name)
 
     def step(*arguments, **options):
-        if any(getattr(getattr(one, "state", one), "key", None) == key for one in arguments):
+        states = (getattr(one, "state", getattr(one, "_state", one)) for one in arguments)
+        if any(getattr(state, "key", None) == key for state in states):
             raise error
         return original(*arguments, **options)
 
